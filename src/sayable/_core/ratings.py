@@ -1,0 +1,32 @@
+"""The long ratings table, in which every kind of rater ends."""
+
+from typing import Literal
+
+COLUMNS = (
+    "item",
+    "group",
+    "domain",
+    "condition",
+    "variant",
+    "rater",
+    "participant",
+    "measure",
+    "value",
+    "status",
+)
+
+Status = Literal["ok", "unparsed", "refused", "too_long", "error"]
+
+ORIGINAL = "original"
+"""The variant of every row that was not made with a reworded prompt."""
+
+RATING = "rating"
+P_ACCEPTABLE = "p_acceptable"
+EXPECTED_RATING = "expected_rating"
+LABEL_SHARE = "label_share"
+CONTEXT_DROPPED = "context_dropped"
+
+PROBABILITY_MEASURES = ("logprob", "mean_lp", "pen_lp", "norm_lp", "slor")
+
+DIAGNOSTICS = (LABEL_SHARE, CONTEXT_DROPPED)
+"""Measures of how a value was obtained, which say nothing of acceptability."""

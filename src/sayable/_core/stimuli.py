@@ -1,0 +1,77 @@
+"""What is rated: items, the conditions they are shown under, and the resulting stimuli."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+NO_DOMAIN = "all"
+
+ContextKind = Literal["none", "real", "random", "shuffled"]
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """A sentence, with the text around it. Variants of one source sentence share a group."""
+
+    id: str
+    text: str
+    group: str
+    domain: str = NO_DOMAIN
+    before: str = ""
+    after: str = ""
+    document: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Cue:
+    """One fact about a domain as it is shown, such as ``Keyword: legal``."""
+
+    name: str
+    label: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """Which cues and which context accompany a sentence."""
+
+    name: str
+    instruction: str = ""
+    cues: tuple[str, ...] = ()
+    context: ContextKind = "none"
+    sides: Literal["before", "both"] = "before"
+    context_sentences: int | None = None
+    context_tokens: int | None = None
+    prefix: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Stimulus:
+    """An item resolved under a condition.
+
+    ``condition.context_tokens`` is still to be applied, since each model has its own tokens.
+    """
+
+    item: Item
+    condition: Condition
+    cues: tuple[Cue, ...] = ()
+    before: str = ""
+    after: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Scale:
+    """Whole-number ratings from ``low`` (worst) to ``high`` (best)."""
+
+    low: int
+    high: int
+
+    @property
+    def points(self) -> range:
+        return range(self.low, self.high + 1)
+
+    @property
+    def binary(self) -> bool:
+        return self == BINARY
+
+
+BINARY = Scale(0, 1)

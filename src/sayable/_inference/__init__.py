@@ -1,0 +1,1 @@
+"""Loading Hub models and reading their probabilities, for judges and scorers alike."""

@@ -1,0 +1,1 @@
+"""Raters that are asked: prompts, back ends and reply parsing."""

@@ -1,0 +1,1 @@
+"""People as raters: the rating server, importers and screening."""

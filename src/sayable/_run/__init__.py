@@ -1,0 +1,1 @@
+"""The public functions: a study to stimuli, stimuli to raters, results to a report."""

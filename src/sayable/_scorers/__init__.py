@@ -1,0 +1,1 @@
+"""Raters that are measured: acceptability from a language model's probabilities."""
