@@ -1,0 +1,146 @@
+"""The ratings, ordered and indexed once for every section of the report."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from sayable._analysis.assumptions import complete_manifest
+from sayable._analysis.panels import LEVELS, majority
+from sayable._core.errors import InputError, suggest
+from sayable._core.manifest import Manifest, RaterInfo
+from sayable._core.ratings import COLUMNS, DIAGNOSTICS, ORIGINAL, RATING
+
+
+@dataclass(frozen=True)
+class ReportData:
+    """``ratings`` is the whole long table, with categorical columns and NaN for a failure.
+
+    ``items`` is indexed by item and gives its group, domain and text. ``manifest`` is complete:
+    it lists exactly the conditions and raters that have rows, and ``assumed`` says what of that
+    had to be inferred.
+    """
+
+    ratings: pd.DataFrame
+    items: pd.DataFrame
+    manifest: Manifest
+    baseline: str
+    assumed: tuple[str, ...] = ()
+
+    @property
+    def conditions(self) -> tuple[str, ...]:
+        return self.manifest.conditions
+
+    @property
+    def contrasts(self) -> list[str]:
+        """The conditions that are compared with the baseline."""
+        return [name for name in self.conditions if name != self.baseline]
+
+    @cached_property
+    def domains(self) -> list[str]:
+        return list(self.items["domain"].unique())
+
+    @property
+    def raters(self) -> list[RaterInfo]:
+        """The raters in their own right, that is, without family members."""
+        return [rater for rater in self.manifest.raters if rater.reference is None]
+
+    def measures(self, rater: str) -> list[str]:
+        """The rater's measures of acceptability that have a value under the original prompt."""
+        return [
+            measure
+            for name, measure, variant in self._positions
+            if (name, variant) == (rater, ORIGINAL)
+            and measure not in DIAGNOSTICS
+            and self._rows(name, measure, variant)["value"].notna().any()
+        ]
+
+    def answers(self, rater: str, measure: str = RATING, variant: str = ORIGINAL) -> pd.DataFrame:
+        """The rows that have a value, one for each participant."""
+        return self._rows(rater, measure, variant).dropna(subset="value")
+
+    def means(self, rater: str, measure: str = RATING, variant: str = ORIGINAL) -> pd.DataFrame:
+        """Every item by every condition: the mean over participants, or NaN without an answer."""
+        rows = self.answers(rater, measure, variant)
+        shape = len(self.items), len(self.conditions)
+        cells = np.ravel_multi_index((rows["item"].cat.codes, rows["condition"].cat.codes), shape)
+        counts = np.bincount(cells, minlength=shape[0] * shape[1])
+        sums = np.bincount(cells, weights=rows["value"], minlength=len(counts))
+        means = (sums / np.where(counts, counts, np.nan)).reshape(shape)
+        return pd.DataFrame(means, index=self.items.index, columns=list(self.conditions))
+
+    def panel(self, series: Iterable[tuple[str, str]], variant: str = ORIGINAL) -> pd.DataFrame:
+        """The ``means`` of each (rater, measure), stacked as ``_analysis.panels`` describes."""
+        parts, keys = [], []
+        for rater, measure in series:
+            means = self.means(rater, measure, variant).dropna(how="all")
+            parts.append(means)
+            keys.append(self.items.loc[means.index].assign(rater=rater, measure=measure))
+        if not parts:
+            index = pd.MultiIndex.from_tuples([], names=LEVELS)
+            return pd.DataFrame(index=index, columns=list(self.conditions), dtype=float)
+        labels = pd.concat(keys).reset_index()[list(LEVELS)]
+        order = np.argsort(pd.Index(self.domains).get_indexer(labels["domain"]), kind="stable")
+        return pd.concat(parts).set_axis(pd.MultiIndex.from_frame(labels)).iloc[order]
+
+    def binary_series(self, rater: RaterInfo) -> list[tuple[str, str]]:
+        binary = rater.scale is not None and rater.scale.binary
+        return [(rater.name, RATING)] if binary and RATING in self.measures(rater.name) else []
+
+    def continuous_series(self, rater: RaterInfo) -> list[tuple[str, str]]:
+        series = [(rater.name, measure) for measure in self.measures(rater.name)]
+        return [one for one in series if one not in self.binary_series(rater)]
+
+    @cached_property
+    def accepted(self) -> pd.DataFrame:
+        """The panel of binary raters: each item's share of answers that accept it."""
+        return self.panel(one for rater in self.raters for one in self.binary_series(rater))
+
+    @cached_property
+    def verdicts(self) -> pd.DataFrame:
+        """The panel of binary raters: each item's verdict, 0 or 1."""
+        return majority(self.accepted)
+
+    @cached_property
+    def continuous(self) -> pd.DataFrame:
+        """The panel of every measure that is not a binary verdict."""
+        return self.panel(one for rater in self.raters for one in self.continuous_series(rater))
+
+    @cached_property
+    def _positions(self) -> dict[tuple[str, str, str], np.ndarray]:
+        groups = self.ratings.groupby(["rater", "measure", "variant"], observed=True).indices
+        return dict(sorted(groups.items(), key=lambda pair: pair[1][0]))
+
+    def _rows(self, rater: str, measure: str, variant: str) -> pd.DataFrame:
+        return self.ratings.iloc[self._positions.get((rater, measure, variant), [])]
+
+
+def prepare(
+    ratings: pd.DataFrame, manifest: Manifest, *, baseline: str | None = None
+) -> ReportData:
+    """Order the table's names, and complete the manifest from it."""
+    table = pd.DataFrame({name: _names(ratings[name]) for name in COLUMNS if name != "value"})
+    values = ratings["value"].to_numpy(dtype=float, na_value=np.nan)
+    table["value"] = np.where((table["status"] == "ok") & np.isfinite(values), values, np.nan)
+    found = list(table["condition"].cat.categories)
+    if baseline is not None and baseline not in found:
+        raise InputError(
+            f"The baseline {baseline!r} is not a condition of these ratings. "
+            + suggest(baseline, found)
+        )
+    manifest, assumed = complete_manifest(manifest, table, baseline=baseline)
+    table["condition"] = table["condition"].cat.reorder_categories(list(manifest.conditions))
+    table["rater"] = table["rater"].cat.reorder_categories([r.name for r in manifest.raters])
+    items = table.drop_duplicates("item")[["item", "group", "domain"]].astype(str).set_index("item")
+    items["text"] = [manifest.texts.get(item, "") for item in items.index]
+    first = next(iter(manifest.conditions), "")
+    return ReportData(table, items, manifest, first if baseline is None else baseline, assumed)
+
+
+def _names(column: pd.Series) -> pd.Categorical:
+    """The column as categories of text, in order of appearance."""
+    codes, names = pd.factorize(column, use_na_sentinel=False)
+    merged, texts = pd.factorize(pd.Index(["" if pd.isna(n) else str(n) for n in names], dtype=str))
+    return pd.Categorical.from_codes(merged[codes], texts)

@@ -1,0 +1,62 @@
+"""What a part of the report consists of. All text is plain: the writers escape it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+
+
+@dataclass(frozen=True)
+class View:
+    """A table as it is printed, on the page and in LaTeX.
+
+    ``cells`` holds text; two levels of columns make spanning heads. The first ``labels`` columns
+    are set left, as words, and the rest right, as numbers.
+    """
+
+    caption: str
+    cells: pd.DataFrame
+    labels: int = 1
+
+
+@dataclass(frozen=True)
+class Table:
+    """``frame`` goes unrounded to ``tables/NAME.csv``, and is printed rounded unless it has views.
+
+    A table without rows is dropped. A ``folded`` one starts closed on the page.
+    """
+
+    name: str
+    caption: str
+    frame: pd.DataFrame
+    views: Sequence[View] = ()
+    folded: bool = False
+
+
+@dataclass(frozen=True)
+class Figure:
+    """``draw`` is called once, under the report's style, for ``figures/NAME.pdf`` and ``.png``."""
+
+    name: str
+    caption: str
+    draw: Callable[[], "matplotlib.figure.Figure"]
+
+
+@dataclass(frozen=True)
+class Section:
+    """Findings and warnings open the page; ``methods`` join the paragraph at its end.
+
+    A section without tables or figures gets no heading of its own.
+    """
+
+    title: str
+    introduction: str = ""
+    findings: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+    tables: Sequence[Table] = ()
+    figures: Sequence[Figure] = ()
+    methods: Sequence[str] = ()

@@ -1,0 +1,1 @@
+"""The parts of the report, each a function from the prepared ratings to a section."""
