@@ -1,0 +1,66 @@
+"""Measure how acceptable sentences are, and how context changes that.
+
+The names in ``__all__`` are the public interface. Everything else may change.
+"""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING, Any
+
+from sayable._core.errors import InputError, SayableError, StoppedError
+
+if TYPE_CHECKING:
+    from sayable._run.corpora import corpus
+    from sayable._run.demonstration import demo
+    from sayable._run.judging import judge
+    from sayable._run.reporting import report
+    from sayable._run.roundtrips import roundtrip
+    from sayable._run.scoring import plot_surprisal, score, surprisal
+    from sayable._run.serving import serve
+    from sayable._run.starters import init
+    from sayable._run.studies import Check, check, run
+
+__all__ = [
+    "Check",
+    "InputError",
+    "SayableError",
+    "StoppedError",
+    "check",
+    "corpus",
+    "demo",
+    "init",
+    "judge",
+    "plot_surprisal",
+    "report",
+    "roundtrip",
+    "run",
+    "score",
+    "serve",
+    "surprisal",
+]
+
+# Imported on first use, so that `sayable --help` waits for neither pandas nor torch.
+_MODULES = {
+    "Check": "studies",
+    "check": "studies",
+    "corpus": "corpora",
+    "demo": "demonstration",
+    "init": "starters",
+    "judge": "judging",
+    "plot_surprisal": "scoring",
+    "report": "reporting",
+    "roundtrip": "roundtrips",
+    "run": "studies",
+    "score": "scoring",
+    "serve": "serving",
+    "surprisal": "scoring",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'sayable' has no attribute {name!r}")
+        return getattr(_import_module(f"sayable._run.{_MODULES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

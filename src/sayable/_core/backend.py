@@ -1,6 +1,6 @@
 """The one interface between a run and any model, wherever that model computes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
@@ -25,3 +25,29 @@ class Backend(Protocol[Request_contra]):
         gets a status; a fault that would fail them all raises.
         """
         ...
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """The input tokens that some requests take and, where prices are known, their cost."""
+
+    tokens: int
+    cost: float | None = None
+
+
+class Engine(Backend[Request_contra], Protocol[Request_contra]):
+    """A back end as a run sees it. Making one is cheap: only ``answer`` loads a model."""
+
+    @property
+    def identity(self) -> Mapping[str, Any]:
+        """Every setting that can change a result, as JSON, and no other."""
+        ...
+
+    @property
+    def signature(self) -> str: ...
+
+    def verify(self, requests: Sequence[Request_contra]) -> None:
+        """Raise ``InputError`` now for what would fail later. Called only when there is work."""
+        ...
+
+    def estimate(self, requests: Sequence[Request_contra]) -> Estimate: ...

@@ -1,0 +1,45 @@
+"""What a scorer is given, and what it gives back.
+
+Whatever the model, a scorer's ``Result.data`` holds:
+
+- ``logprobs``: the natural log probability of each scored token;
+- ``spans``: the characters of the sentence that each token covers, as [start, end]. An end
+  token has the empty span at the sentence's end;
+- ``ids``: the tokens' numbers in the model's vocabulary;
+- ``context_dropped``: the tokens of context that were cut;
+- ``boundaries``, where asked for: the log probability that a new word starts, before each token
+  and after the last.
+"""
+
+from dataclasses import dataclass
+
+from sayable._core.prompts import PLACEHOLDER
+from sayable._core.stimuli import Stimulus
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """Only ``text`` is scored. ``prefix`` precedes the context, and is never cut."""
+
+    text: str
+    prefix: str = ""
+    before: str = ""
+    after: str = ""
+    context_tokens: int | None = None
+    boundaries: bool = False
+
+
+def passage(stimulus: Stimulus, *, context_tokens: int | None = None) -> Passage:
+    condition, cues = stimulus.condition, {cue.name: cue.text for cue in stimulus.cues}
+    if condition.prefix is not None:
+        prefix = PLACEHOLDER.sub(lambda match: cues[match[1]], condition.prefix)
+    else:
+        prefix = " ".join(f"{cue.label}: {cue.text.rstrip('.')}." for cue in stimulus.cues)
+    limits = [n for n in (context_tokens, condition.context_tokens) if n is not None]
+    return Passage(
+        text=stimulus.item.text,
+        prefix=prefix.strip(),
+        before=stimulus.before,
+        after=stimulus.after,
+        context_tokens=min(limits) if limits and (stimulus.before or stimulus.after) else None,
+    )

@@ -1,0 +1,104 @@
+"""Opening a store, and bringing an older one up to date.
+
+The format's version is SQLite's ``user_version``: the number of the last migration applied.
+"""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from importlib.resources import files
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from sayable._core.errors import InputError, StoppedError
+
+STORE_NAME = "run.sqlite"
+
+_APPLICATION_ID = int.from_bytes(b"SAYA")
+_BUSY_SECONDS = 60
+
+
+@contextmanager
+def open_store(path: Path | None) -> Iterator[sqlite3.Connection]:
+    """A connection in autocommit mode. Without a path the store is temporary."""
+    try:
+        with closing(connect(path)) as connection:
+            yield connection
+    except sqlite3.OperationalError as error:
+        raise StoppedError(
+            f"Cannot use {path or 'a temporary store'}: {error}. Finished work is kept. "
+            "Check the free space and the permissions there, then run the same command."
+        ) from None
+    except sqlite3.DatabaseError as error:
+        if type(error) is not sqlite3.DatabaseError:
+            raise
+        raise InputError(
+            f"{path} is damaged or is no sayable store ({error}). Restore it from a copy, "
+            "or choose another folder."
+        ) from None
+
+
+def connect(path: Path | None) -> sqlite3.Connection:
+    connection = sqlite3.connect(
+        path or "", timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+    )
+    try:
+        if path is None:
+            _migrate(connection, path)
+        else:
+            # SQLite does not wait for its own lock when two connections switch to WAL at once.
+            with FileLock(path.with_name(f".{path.name}.open")):
+                _migrate(connection, path)
+                connection.execute("PRAGMA journal_mode = WAL")
+        # Survives a killed process. A power cut can lose the last results but never the file.
+        connection.execute("PRAGMA synchronous = NORMAL")
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+@contextmanager
+def transaction(connection: sqlite3.Connection) -> Iterator[None]:
+    connection.execute("BEGIN IMMEDIATE")
+    with connection:
+        yield
+
+
+@contextmanager
+def exclusive_run(folder: Path) -> Iterator[None]:
+    """Keep a second run out of a folder. The system frees the lock if the process dies."""
+    lock = FileLock(folder / ".run.lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise InputError(
+            f"Another run is using {folder}. Wait for it to finish, or choose another folder."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _migrations() -> list[tuple[int, str]]:
+    scripts = (files("sayable._store") / "migrations").iterdir()
+    return sorted((int(s.name[:3]), s.read_text("utf-8")) for s in scripts if s.name.endswith(".sql"))
+
+
+def _migrate(connection: sqlite3.Connection, path: Path | None) -> None:
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    (application,) = connection.execute("PRAGMA application_id").fetchone()
+    (tables,) = connection.execute("SELECT count(*) FROM sqlite_master").fetchone()
+    if tables and application != _APPLICATION_ID:
+        raise InputError(f"{path} is another program's database. Choose another folder.")
+    migrations = _migrations()
+    if version > migrations[-1][0]:
+        raise InputError(f"{path} was written by a newer sayable. Upgrade sayable to open it.")
+    for number, script in migrations:
+        if number > version:
+            connection.executescript(
+                f"BEGIN IMMEDIATE; {script}; PRAGMA application_id = {_APPLICATION_ID}; "
+                f"PRAGMA user_version = {number}; COMMIT;"
+            )
