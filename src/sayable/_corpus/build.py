@@ -1,0 +1,134 @@
+"""Drawing each source's sample, and counting what became of every sentence."""
+
+import logging
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Set
+from functools import partial
+from hashlib import blake2b
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sayable._core.progress import Progress
+from sayable._corpus.documents import Document, Reader
+from sayable._corpus.locate import File
+from sayable._corpus.recipe import Recipe, Source
+from sayable._corpus.sample import DistinctLots, Sample
+from sayable._corpus.sift import Candidate, sift, wording
+from sayable._corpus.workers import Workers, started
+
+Row = dict[str, str | int]
+
+ITEM_COLUMNS = (
+    "id",
+    "text",
+    "domain",
+    "source",
+    "document",
+    "position",
+    "before",
+    "after",
+    "group",
+)
+FILTERS = ("not_main", "length", "identifiers", "debris", "duplicates")
+
+_BATCH = 250_000  # characters
+_WORTH_WORKERS = 4_000_000  # bytes
+_TASK = "Reading sources (MB)"
+
+
+def build(
+    recipe: Recipe, files: dict[str, list[File]], *, workers: int, progress: Progress
+) -> tuple[list[Row], list[Row]]:
+    """The items, and a row of counts for each source."""
+    sizes = {name: sum(file.size for file in found) for name, found in files.items()}
+    total, done = sum(sizes.values()), 0
+    megabytes = math.ceil(total / 1e6)
+    items: list[Row] = []
+    table: list[Row] = []
+    taken: set[int] = set()
+
+    def advance(read: int) -> None:
+        progress(_TASK, min((done + read) // 10**6, megabytes - 1), megabytes)
+
+    with started(workers if total >= _WORTH_WORKERS else 1) as pool:
+        for name, source in recipe.sources.items():
+            reader = Reader(source, files[name])
+            drawn, counts = _draw(reader, recipe, source, taken, pool, advance)
+            taken.update(candidate.lot for candidate in drawn)
+            items += [_item(name, source, candidate) for candidate in drawn]
+            table.append(_counted(name, source, len(files[name]), counts, len(drawn)))
+            done += sizes[name]
+    progress(_TASK, megabytes, megabytes)
+    _report_shortfalls(table)
+    return items, table
+
+
+def _draw(
+    reader: Reader,
+    recipe: Recipe,
+    source: Source,
+    taken: Set[int],
+    pool: Workers,
+    advance: Callable[[int], None],
+) -> tuple[list[Candidate], Counter[str]]:
+    sample = Sample(source.quota, taken)
+    counts: Counter[str] = Counter()
+    jobs = (partial(sift, batch, recipe, source, sample.limit) for batch in _batches(reader))
+    with TemporaryDirectory(prefix="sayable-") as folder:
+        lots, earlier = DistinctLots(Path(folder)), 0
+        for sifted in pool.results(jobs):
+            # A later part of a long file numbers its sentences on from the earlier ones.
+            offset = earlier if sifted.continues else 0
+            earlier = offset + sifted.length
+            sample.add(c._replace(position=c.position + offset) for c in sifted.candidates)
+            lots.add(sifted.lots)
+            counts.update(sifted.counts)
+            advance(reader.bytes_read)
+        counts["eligible"] = lots.count(without=taken)
+    counts["duplicates"] = lots.added - counts["eligible"]
+    return sample.drawn(), counts
+
+
+def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
+    """A later part of a file has a batch to itself: the part before it was long enough to end one."""
+    batch: list[Document] = []
+    size = 0
+    for document in documents:
+        batch.append(document)
+        size += len(document.text) + len(document.before) + len(document.after) + 20
+        if size >= _BATCH or document.part:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _item(name: str, source: Source, drawn: Candidate) -> Row:
+    # From the wording alone, so that a sentence keeps its id under another seed or quota.
+    key = f"{source.domain}-{blake2b(wording(drawn.text), digest_size=8).hexdigest()}"
+    document = f"{drawn.file}:{drawn.row}" if drawn.row else drawn.file
+    place = (source.domain, name, document, drawn.position)
+    values = (key, drawn.text, *place, drawn.before, drawn.after, key)
+    return dict(zip(ITEM_COLUMNS, values, strict=True))
+
+
+def _counted(name: str, source: Source, files: int, counts: Counter[str], final: int) -> Row:
+    return {
+        "domain": source.domain,
+        "source": name,
+        "kind": source.kind,
+        "files": files,
+        **{column: counts[column] for column in ("original", *FILTERS, "eligible")},
+        "quota": source.quota,
+        "final": final,
+        "shortfall": source.quota - final,
+    }
+
+
+def _report_shortfalls(table: list[Row]) -> None:
+    short = [f"{r['source']} {r['final']:,} of {r['quota']:,}" for r in table if r["shortfall"]]
+    if short:
+        logging.getLogger(__name__).warning(
+            "Shortfall: %s. Nothing was added in their place.", "; ".join(short)
+        )

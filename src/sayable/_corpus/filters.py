@@ -1,0 +1,102 @@
+"""What keeps a sentence out: a personal identifier, or debris.
+
+Nothing here judges grammar, which is what the corpus is for. Each costly pattern stands behind a
+cheap test, since these run on millions of sentences.
+"""
+
+import re
+
+from sayable._corpus.blocks import finished
+from sayable._corpus.recipe import Kind
+
+_TAG_OR_MAIL = re.compile(r"[@＠]\w|(?<!\w)/?u/\w{3}|__\w+__")
+_DIGIT = re.compile(r"[0-9]")
+_STREET = (
+    "Street|St|Avenue|Ave|Road|Rd|Boulevard|Blvd|Drive|Dr|Lane|Ln|Way|Court|Ct|Place|Plaza|Square"
+    "|Parkway|Pkwy|Highway|Hwy|Terrace|Circle|Crescent|Close"
+)
+_NUMBERED = re.compile(
+    r"\d(?:"
+    r"\d\d\)?[ ./-]{0,2}\d{3}[ .-]\d{4}"  # (713) 555-0142
+    r"|(?<!\d\d)\d\d[.-]\d{4}\b"  # 555-0142
+    r"|\d{6}"  # an account, order or card, or a phone number without spaces
+    r"|(?<![\d.,]\d)(?<=0)\d{1,4}\)?[ -]\d{3,4}[ -]?\d{3,4}"  # 0344 493 0787
+    r"|(?<=\+\d)[\d ().-]{6,}\d"  # +44 20 7946 0958
+    r"|\d\d-\d\d-\d{4}|\d{3}(?:[ -]\d{4}){2}"  # social security and card numbers
+    r"|(?<=[18])\d{0,3}[ .-]\d{3}[ .-][A-Z]{3}|(?<=8)\d\d-[A-Z]{3}"  # 1-800-FLOWERS
+    r"|(?:\.\d{1,3}){3}(?<=\d\d)\b"  # an IP address
+    rf"|\d*[A-Za-z]?,? (?:(?:[A-Z][\w.]*|\d+(?:st|nd|rd|th)) ){{1,3}}(?i:{_STREET})\b"
+    r"|\d* (?:\w+ ){1,2}(?:street|avenue|ave|blvd)\b"
+    r"|(?<=\b[A-Z]{2} \d)\d{4}\b|[A-Z]? \d[A-Z]{2}\b"  # postal codes
+    r"|(?:(?<=Box \d)|(?<=Suite \d)|(?<=Apt\. \d))"
+    r"|(?:(?<=\bx\d)|(?<=[Ee]xt\. \d)|(?<=[Ee]xt \d)|(?<=extension \d))-?\d{3}"
+    r")"
+)
+
+_STRAY_SIGN = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\ufffd\ud800-\udfff\ue000-\uf8ff\\{}\[\]<>|^_=~•·▪●`]"
+)
+_LINKS = ("://", "www.", ".com/", ".org/", ".ly/", "**", "---", "....")
+_MATHS = re.compile(r"\$(?!\d[\d,.]*[a-zA-Z]{0,2}(?:[ /;:!?)'’\"”+-]|$))[^$]*\$")
+_RUN_ON = re.compile(
+    r"[.!?](?<=[a-z]{2}.)(?<![A-Z][a-z]{2}.)(?<!Prof.)(?<!Messrs.)[\"'”’]? ?[\"'“‘]?[A-Z]"
+)
+_CUT_SHORT = re.compile(
+    r"\b(?:Mrs?|Ms|Dr|St|Messrs|Nos?|Op|vs?|viz|[Cc]f|e\.g|i\.e|pp?|Fig|Sec)\.$"
+)
+_OPENERS = "\"'“‘(¿¡$£€«„"
+_ENGLISH = frozenset(
+    "the of and to in is it you that for on with was are be this have not i we he she they my your "
+    "at from or but his her will can a an as by if so do has had would our their its all any no "
+    "me us them when what which shall may into each".split()
+)
+_FOREIGN = frozenset(
+    "de la el los las que en por para con una del es se tu su te lo al le les des du et est vous "
+    "nous pas pour une je il au der das und ist nicht ich sie wir zu mit ein eine den auf dir bitte "
+    "che di per non em um uma não você het een van ik niet".split()
+)
+
+
+def has_identifier(sentence: str) -> bool:
+    """Whether it has a user tag, a mail or postal address, or a phone or account number."""
+    marked = "@" in sentence or "__" in sentence or "u/" in sentence or "＠" in sentence
+    if marked and _TAG_OR_MAIL.search(sentence):
+        return True
+    digit = _DIGIT.search(sentence)
+    return bool(digit and _NUMBERED.search(sentence, digit.start()))
+
+
+def is_debris(sentence: str, kind: Kind, language: str) -> bool:
+    """Whether it is not one whole sentence of running text in the language."""
+    if kind not in ("line", "post") and _is_fragment(sentence, kind):
+        return True
+    if _STRAY_SIGN.search(sentence) or any(link in sentence for link in _LINKS):
+        return True
+    if "$" in sentence and _MATHS.search(sentence):
+        return True
+    if sentence.count("(") != sentence.count(")") and kind != "post":
+        return True
+    if kind == "line":
+        return not any(map(str.isalpha, sentence))
+    if sentence.count('"') % 2 or sentence.count("“") > sentence.count("”") + sentence.count("„"):
+        return True
+    return _is_foreign(sentence) if language == "en" else not any(map(str.isalpha, sentence))
+
+
+def _is_fragment(sentence: str, kind: Kind) -> bool:
+    first = sentence.lstrip(_OPENERS)[:1]
+    if not first.isalnum() or (first.islower() and kind != "mail") or not finished(sentence):
+        return True
+    return bool(
+        sentence.isupper()
+        or _CUT_SHORT.search(sentence, max(0, len(sentence) - 8))
+        or _RUN_ON.search(sentence)
+    )
+
+
+def _is_foreign(sentence: str) -> bool:
+    words = sentence.lower().split()
+    if len(words) < 8:
+        return not any(map(str.isalpha, sentence))
+    english = len(_ENGLISH.intersection(words))
+    return english == 0 or (english < 4 and len(_FOREIGN.intersection(words)) > english)
