@@ -20,6 +20,8 @@ _WIDEST_WRAP = 140
 _BULLET = re.compile(r"\n[ \t]*(?=[*•·-] +[A-Z]|\d\d?[.)] +[A-Z])")
 _MINOR_WORDS = re.compile(r"\b(?:an?|and|at|by|for|from|in|of|on|or|the|to|with)\b")
 _LOWER_WORD = re.compile(r"(?<![\w'’-])[a-z]")
+_LOOSE_MARK = re.compile(r" (?<=[\w)\"”] )(?=[.,](?: [^.]|$))")
+_REFERENCE = re.compile(r"\[(?<=[.!?:\"”)\]]\[)\d{1,3}\]")
 _BYLINE = re.compile(
     r"(?:Posted (?:by|on|in|at)|Filed under|Tags:|Labels:|Photo(?: credit)?(?::| by)|Copyright|©)"
 )
@@ -70,8 +72,15 @@ def rejoined(blocks: Iterable[Block]) -> Iterator[Block]:
         yield Block(" ".join(held))
 
 
+def closed_up(text: str) -> str:
+    """Without the space that a lost link or italics left before a comma or a full stop."""
+    return _LOOSE_MARK.sub("", text) if " ." in text or " ," in text else text
+
+
 def prose(text: str) -> Iterator[Block]:
-    return rejoined(Block(p, not _is_furniture(p)) for p in paragraphs(text))
+    if "[" in text:
+        text = _REFERENCE.sub(" ", text)
+    return rejoined(Block(p, not _is_furniture(p)) for p in map(closed_up, paragraphs(text)))
 
 
 def _is_furniture(paragraph: str) -> bool:

@@ -28,10 +28,11 @@ _CHAPTER = re.compile(
     r"|(?i:first (?:act|part|book))|(?:I|1)\.?$"
 )
 _CREDIT = re.compile(
-    r"(?:Produced by|Transcribed (?:from|by)|(?:This )?[Ee]-?(?:text|[Bb]ook)|Copyright|Printed (?:in|by)"
-    r"|All rights reserved|Entered,? according to|Transcriber|Proofread|Scanned|Note: |Footnote"
-    r"|\[(?:\d+|[A-Z*])\] |\{\d+\} |\* [A-Z])"
+    r"(?:Produced by|Transcribed (?:from|by)|(?:This )?[Ee]-?(?:text|[Bb]ook)|Copyright"
+    r"|Printed (?:in|by)|All rights reserved|Entered,? according to|Transcriber|Proofread|Scanned"
+    r"|Note: |Footnote|\[(?:\d+|[A-Z*])\] |\{\d+\} |\* [A-Z])"
 )
+_NUMBERED_LIST = re.compile(r"(?:\d+\. [^.]{1,40}(?:\.[^.\d]{0,20}){0,2} ){3}")
 _NOTE_MARK = re.compile(r"\[(?:\d+|[A-Z*])\]|\{\d+[a-z]?\}")
 _STAGE_DIRECTION = re.compile(r"\[[A-Z][^\[\]]{0,600}[.!]\]")
 _SPEAKER = re.compile(r"(?:[A-Z][A-Z.']+ ){0,2}[A-Z][A-Z']+: ")
@@ -56,7 +57,7 @@ def book(text: str) -> Iterator[Block]:
         if main and (words := _unmarked(paragraph.text)):
             held.append(words)
             # A sentence may run over several stanzas.
-            if paragraph.lines > 1 and words[-1] in ",;":
+            if paragraph.lines > 1 and not finished(words) and not words.rstrip("-—").endswith(":"):
                 continue
         if held:
             yield Block(" ".join(held))
@@ -110,8 +111,14 @@ def _classified(found: list[_Paragraph]) -> Iterator[tuple[_Paragraph, bool]]:
             section = paragraph
         elif section and _closes(section, paragraph):
             section = None
-        aside = section or paragraph.heading or _CREDIT.match(text) or "Project Gutenberg" in text
-        yield paragraph, not aside
+        yield paragraph, not (section or paragraph.heading or _is_credit_or_list(paragraph))
+
+
+def _is_credit_or_list(paragraph: _Paragraph) -> bool:
+    text = paragraph.text
+    if _CREDIT.match(text) or "Project Gutenberg" in text:
+        return True
+    return paragraph.lines > 2 and (capitalised(text[:200]) or bool(_NUMBERED_LIST.match(text)))
 
 
 def _front_matter(found: list[_Paragraph]) -> int:
@@ -142,8 +149,9 @@ def _closes(section: _Paragraph, paragraph: _Paragraph) -> bool:
     if not paragraph.heading:
         is_prose = paragraph.lines > 1 and finished(paragraph.text) and _mostly_lower(paragraph)
         return is_prose and bool(_LIST.match(section.text))
-    if len(paragraph.text.rstrip(".")) == 1 and "index" in section.text.lower():
-        return False
+    if "index" in section.text.lower():
+        # Its short entries and its letters look like headings.
+        return len(paragraph.text) > 2 and bool(_CHAPTER.match(paragraph.text))
     # A signature or a subheading has less space above it than the section's own heading has.
     return paragraph.gap >= min(section.gap, 2) or bool(_CHAPTER.match(paragraph.text))
 

@@ -91,7 +91,7 @@ def _draw(
 
 
 def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
-    """A later part of a file has a batch to itself: the part before it was long enough to end one."""
+    """A file's later part has a batch to itself: the part before was long enough to end one."""
     batch: list[Document] = []
     size = 0
     for document in documents:

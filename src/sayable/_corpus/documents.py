@@ -45,11 +45,12 @@ class Reader:
         return self._finished + (stream.tell() if stream and not stream.closed else 0)
 
     def __iter__(self) -> Iterator[Document]:
-        for file, self._stream in opened(self._files):
+        for file, stream in opened(self._files):
+            self._stream = stream
             try:
                 if file.size:
-                    read = _rows if _is_table(file, self._stream, self._source) else _parts
-                    yield from read(file.name, self._stream, self._source)
+                    read = _rows if _is_table(file, stream, self._source) else _parts
+                    yield from read(file.name, stream, self._source)
             except ZIP_FAULTS as error:
                 raise InputError(f"{file.name} is damaged ({error}). Download it again.") from None
             self._finished += file.size

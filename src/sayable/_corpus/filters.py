@@ -11,10 +11,10 @@ from sayable._corpus.recipe import Kind
 
 _TAG_OR_MAIL = re.compile(r"[@＠]\w|(?<!\w)/?u/\w{3}|__\w+__")
 _DIGIT = re.compile(r"[0-9]")
-_STREET = (
-    "Street|St|Avenue|Ave|Road|Rd|Boulevard|Blvd|Drive|Dr|Lane|Ln|Way|Court|Ct|Place|Plaza|Square"
-    "|Parkway|Pkwy|Highway|Hwy|Terrace|Circle|Crescent|Close"
-)
+_NAME = r"(?:[A-Z][\w.]*|\d+(?:st|nd|rd|th)) "
+_STREET = "(?i:Street|St|Avenue|Ave|Road|Rd|Boulevard|Blvd|Ln|Ct|Parkway|Pkwy|Highway|Hwy)"
+# These need more evidence: "5 Big Supreme Court Cases" is no address.
+_PLACE = "(?:Drive|Dr|Lane|Way|Court|Place|Plaza|Square|Terrace|Circle|Crescent|Close)"
 _NUMBERED = re.compile(
     r"\d(?:"
     r"\d\d\)?[ ./-]{0,2}\d{3}[ .-]\d{4}"  # (713) 555-0142
@@ -25,36 +25,36 @@ _NUMBERED = re.compile(
     r"|\d\d-\d\d-\d{4}|\d{3}(?:[ -]\d{4}){2}"  # social security and card numbers
     r"|(?<=[18])\d{0,3}[ .-]\d{3}[ .-][A-Z]{3}|(?<=8)\d\d-[A-Z]{3}"  # 1-800-FLOWERS
     r"|(?:\.\d{1,3}){3}(?<=\d\d)\b"  # an IP address
-    rf"|\d*[A-Za-z]?,? (?:(?:[A-Z][\w.]*|\d+(?:st|nd|rd|th)) ){{1,3}}(?i:{_STREET})\b"
-    r"|\d* (?:\w+ ){1,2}(?:street|avenue|ave|blvd)\b"
+    rf"|[A-Za-z]?,? (?:(?:{_NAME}){{1,3}}(?:{_STREET}\b|{_PLACE}(?:[,.]|$))|{_NAME}{_PLACE}\b)"
+    r"| (?:\w+ ){1,2}(?:street|avenue|ave|blvd)\b"
     r"|(?<=\b[A-Z]{2} \d)\d{4}\b|[A-Z]? \d[A-Z]{2}\b"  # postal codes
     r"|(?:(?<=Box \d)|(?<=Suite \d)|(?<=Apt\. \d))"
     r"|(?:(?<=\bx\d)|(?<=[Ee]xt\. \d)|(?<=[Ee]xt \d)|(?<=extension \d))-?\d{3}"
     r")"
 )
 
-_STRAY_SIGN = re.compile(
-    r"[\x00-\x1f\x7f-\x9f\ufffd\ud800-\udfff\ue000-\uf8ff\\{}\[\]<>|^_=~•·▪●`]"
-)
-_LINKS = ("://", "www.", ".com/", ".org/", ".ly/", "**", "---", "....")
+_STRAY_SIGN = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffd\ue000-\uf8ff\\{}\[\]<>|^_=~•·▪●`]")
+_LINKS = ("://", "www.", ".com/", ".org/", ".ly/", "***", "** ", " **", "---", "....")
 _MATHS = re.compile(r"\$(?!\d[\d,.]*[a-zA-Z]{0,2}(?:[ /;:!?)'’\"”+-]|$))[^$]*\$")
 _RUN_ON = re.compile(
-    r"[.!?](?<=[a-z]{2}.)(?<![A-Z][a-z]{2}.)(?<!Prof.)(?<!Messrs.)[\"'”’]? ?[\"'“‘]?[A-Z]"
+    r"[.!?](?<=[a-z]{2}.)(?<![A-Z][a-z]{2}.)(?<!Prof.)(?<!Messrs.)[\"'”’)]? ?[\"'“‘(]?[A-Z]"
 )
 _CUT_SHORT = re.compile(
     r"\b(?:Mrs?|Ms|Dr|St|Messrs|Nos?|Op|vs?|viz|[Cc]f|e\.g|i\.e|pp?|Fig|Sec)\.$"
 )
+_TIME_STAMP = re.compile(r"(?:\w+, )?(?:\w+ \d\d?,|\d\d? \w+) \d{4},? (?:at )?\d\d?:\d\d")
+# The number of the next clause or of the page, as opposed to "under clause 8."
+_TRAILING_NUMBER = re.compile(r"(?:[a-z]{2}s|[,;:]) \d\d?\.$")
 _OPENERS = "\"'“‘(¿¡$£€«„"
-_ENGLISH = frozenset(
+_FUNCTION_WORDS = (
     "the of and to in is it you that for on with was are be this have not i we he she they my your "
     "at from or but his her will can a an as by if so do has had would our their its all any no "
-    "me us them when what which shall may into each".split()
-)
-_FOREIGN = frozenset(
+    "me us them when what which shall may into each",
     "de la el los las que en por para con una del es se tu su te lo al le les des du et est vous "
-    "nous pas pour une je il au der das und ist nicht ich sie wir zu mit ein eine den auf dir bitte "
-    "che di per non em um uma não você het een van ik niet".split()
+    "nous pas pour une je il au der das und ist nicht ich sie wir zu mit ein eine den auf dir "
+    "bitte che di per non em um uma não você het een van ik niet",
 )
+_ENGLISH, _FOREIGN = (frozenset(words.split()) for words in _FUNCTION_WORDS)
 
 
 def has_identifier(sentence: str) -> bool:
@@ -87,8 +87,11 @@ def _is_fragment(sentence: str, kind: Kind) -> bool:
     first = sentence.lstrip(_OPENERS)[:1]
     if not first.isalnum() or (first.islower() and kind != "mail") or not finished(sentence):
         return True
+    if kind == "legal" and (first.isdigit() or _TRAILING_NUMBER.search(sentence[-8:])):
+        return True
     return bool(
         sentence.isupper()
+        or _TIME_STAMP.match(sentence)
         or _CUT_SHORT.search(sentence, max(0, len(sentence) - 8))
         or _RUN_ON.search(sentence)
     )

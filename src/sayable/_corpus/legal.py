@@ -3,7 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from sayable._corpus.blocks import Block, capitalised, finished, flat, paragraphs, rejoined
+from sayable._corpus.blocks import (
+    Block,
+    capitalised,
+    closed_up,
+    finished,
+    flat,
+    paragraphs,
+    rejoined,
+)
 
 _PAGE = re.compile(r"Source: |(?:Page )?-? ?(?:[A-Z]-)?(?:\d+|[ivx]+) ?-?(?: of \d+)?$|<PAGE>")
 _LEGEND = re.compile(
@@ -24,7 +32,7 @@ _RUN_IN_LABEL = re.compile(
 def legal(text: str) -> Iterator[Block]:
     pages: list[Block] = []
     clauses: list[Block] = []
-    for paragraph in paragraphs(text):
+    for paragraph in map(closed_up, paragraphs(text)):
         if _is_page_furniture(paragraph):
             # Set apart, so that the sentence which it interrupts is joined up again.
             pages.append(Block(paragraph, False))

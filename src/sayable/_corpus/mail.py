@@ -4,6 +4,7 @@ import email
 import quopri
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from sayable._corpus.blocks import Block, capitalised, finished, flat, paragraphs, rejoined
 from sayable._corpus.repair import repaired
@@ -27,7 +28,8 @@ _EARLIER_MAIL = re.compile(
 )
 _FOOTER = re.compile(
     r"\n[ \t]*(?:-- ?\n|[*_=]{20}|Sent from my |Do You Yahoo|Get your FREE|To unsubscribe"
-    r"|(?i:confidentiality not|disclaimer:|the information (?:contained )?in this (?:e-?mail|mes|com)"
+    r"|(?i:confidentiality not|disclaimer:"
+    r"|the information (?:contained )?in this (?:e-?mail|mes|com)"
     r"|this (?:e-?mail|message|communication)[^.]{0,120}(?:confidential|privileged|property of"
     r"|intended (?:only|solely))))"
 )
@@ -98,7 +100,7 @@ def _as_text(raw: bytes, charset: str = "utf-8") -> str:
 def _signature_start(lines: list[str]) -> int:
     """The line of a closing such as "Regards," above a name, or else of the last bare lines."""
     filled = [(number, line.strip()) for number, line in enumerate(lines) if line.strip()]
-    for (number, line), (_, below) in zip(filled[1:], filled[2:], strict=False):
+    for (number, line), (_, below) in pairwise(filled[1:]):
         if len(line) < 20 and _CLOSING.fullmatch(line.rstrip(",.!")) and _is_bare(below):
             return number
     start = len(lines)

@@ -19,7 +19,7 @@ Kind = Literal["prose", "book", "mail", "post", "legal", "line"]
 
 
 def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
+    return [str(value)] if type(value) in (str, int) else value
 
 
 def _expression(pattern: str) -> str:

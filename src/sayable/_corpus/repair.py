@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from ftfy import fix_encoding
-from ftfy.fixes import unescape_html
+from ftfy.fixes import fix_surrogates, unescape_html
 
 # ftfy is slow, so it gets only lines that may be UTF-8 read as Latin-1 or Windows-1252.
 _MOJIBAKE = re.compile("[\x80-\x9f]|[\xc2-\xf4][\x80-\xbfŒœŠšŸŽžƒˆ˜–—‘-„†-•…‰‹›€™]|[ÂÃ] ")
@@ -28,6 +28,8 @@ def repaired(text: str) -> str:
 
 
 def _decoded(line: str) -> str:
+    # JSON can hold half of an emoji, which no encoding can write.
+    line = fix_surrogates(line)
     if _MOJIBAKE.search(line):
         line = fix_encoding(line)
     return unicodedata.normalize("NFC", _INVISIBLE.sub("", line))

@@ -13,6 +13,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from sayable._corpus.sift import Candidate
 
+Lots = NDArray[np.uint64]
+
 _HELD = 500_000
 _BUCKETS = 256
 
@@ -42,7 +44,7 @@ class DistinctLots:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._held: list[NDArray[np.uint64]] = []
+        self._held: list[Lots] = []
         self._waiting = 0
         self.added = 0
 
@@ -54,18 +56,29 @@ class DistinctLots:
             self._spill()
 
     def count(self, *, without: Set[int]) -> int:
+        unwanted = np.sort(np.fromiter(without, dtype=np.uint64))
+        if self.added == self._waiting:
+            return _distinct(self._release(), unwanted)
         self._spill()
-        unwanted = np.fromiter(without, dtype=np.uint64)
-        buckets = (np.unique(np.fromfile(path, dtype=np.uint64)) for path in self._folder.iterdir())
-        return sum(int(np.isin(lots, unwanted, invert=True).sum()) for lots in buckets)
+        buckets = (np.sort(np.fromfile(path, dtype=np.uint64)) for path in self._folder.iterdir())
+        return sum(_distinct(lots, unwanted) for lots in buckets)
+
+    def _release(self) -> Lots:
+        lots = np.sort(np.concatenate([np.empty(0, dtype=np.uint64), *self._held]))
+        self._held, self._waiting = [], 0
+        return lots
 
     def _spill(self) -> None:
-        if not self._held:
-            return
-        lots = np.sort(np.concatenate(self._held))
-        self._held, self._waiting = [], 0
+        lots = self._release()
         edges = np.searchsorted(lots, np.arange(1, _BUCKETS, dtype=np.uint64) << np.uint64(56))
         for number, bucket in enumerate(np.split(lots, edges)):
             if len(bucket):
                 with (self._folder / str(number)).open("ab") as file:
                     file.write(bucket.tobytes())
+
+
+def _distinct(lots: Lots, unwanted: Lots) -> int:
+    """Both arrays are sorted."""
+    repeats = np.count_nonzero(lots[1:] == lots[:-1])
+    present = np.searchsorted(lots, unwanted, "right") > np.searchsorted(lots, unwanted, "left")
+    return len(lots) - int(repeats) - int(present.sum())

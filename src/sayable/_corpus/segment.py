@@ -22,7 +22,7 @@ _CLEANERS: dict[Kind, Callable[[str], Iterator[Block]]] = {
 }
 _NUMBERING = re.compile(
     r"(?:(?:[*•·▪●◦§-]|\(?(?:\d{1,3}|[a-zA-Z]|[ivx]+)\)|\d{1,3}(?:\.\d+)+\.?|\d{1,3}\.) )+"
-    r"(?=[A-Z\"“'‘])"
+    r"(?=[A-Z\"“'‘])|[A-H]\.(?=[A-Z][a-z]{3,} [a-z])"
 )
 _PARAGRAPH_NUMBER = re.compile(
     r"\d{1,3} (?=[A-Z][a-z]*,? [a-z])(?!Jan|Feb|Ma[ry]|Apr|Ju[nl]|Aug|Sep|Oct|Nov|Dec)"

@@ -1,4 +1,4 @@
-"""A worker's job: clean, split and filter a batch of documents, and draw a lot for each survivor."""
+"""A worker's job: clean, split and filter some documents, and draw a lot for each survivor."""
 
 import re
 import string
@@ -17,7 +17,7 @@ from sayable._corpus.segment import BREAK, sentences_of
 
 _ASCII_MARKS = (string.punctuation + " ").encode()
 _MARKS = re.compile(rf"[\s{re.escape(string.punctuation)}¡«®°»¿\u2000-\u206f™。]+")
-_UNWRITABLE = re.compile(r"[\x00-\x1f\ud800-\udfff]")
+_UNWRITABLE = re.compile(r"[\x00-\x1f]")
 
 
 class Candidate(NamedTuple):
