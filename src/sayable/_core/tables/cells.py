@@ -4,12 +4,13 @@ import datetime
 import json
 import math
 import re
+import unicodedata
 from typing import Any
 
 GUARD = "'"
 
 # These two are also run by Arrow's regular expressions, so they keep to the common syntax.
-FORMULA = r"^'*[=+\-@\t\r]"
+FORMULA = r"^'*[=+\-@\t\r\n]"
 SIGNED_NUMBER = r"^'*[+-](?:[0-9]+(?:[.,][0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"
 
 _FORMULA = re.compile(FORMULA)
@@ -26,6 +27,11 @@ def guard(cell: str) -> str:
 
 def unguard(cell: str) -> str:
     return cell[1:] if cell.startswith(GUARD) and guard(cell) != cell else cell
+
+
+def composed(cell: str) -> str:
+    """Unicode NFC. macOS saves "é" as two characters, which match and tokenize differently."""
+    return unicodedata.normalize("NFC", cell)
 
 
 def to_text(value: Any) -> str:

@@ -16,11 +16,13 @@ from sayable._core.tables.dialects import (
     named_separator,
     quotes_enclose_cells,
 )
-from sayable._core.tables.grid import MAX_CELL, Grid, Options, Record, place
+from sayable._core.tables.grid import MAX_CELL, SAMPLE_ROWS, Grid, Options, Record, place
 from sayable._core.tables.headers import find_start
 
 _SAMPLE_CHARACTERS = 500_000
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
+# Around a table that was copied from a chat or a README.
+_FENCE = "```"
 # Stands in for a carriage return inside a cell. Decoded text never holds a lone surrogate.
 _INNER_RETURN = "\ud800"
 
@@ -41,14 +43,17 @@ def read_delimited(text: TextIO, name: str, suffix: str, options: Options) -> Gr
         return islice(_lines(text, name, separator), skipped, None)
 
     if separator == "\t":
-        dialect = Dialect(separator, quotes_enclose_cells(lines(), separator))
+        widths = [line.count("\t") + 1 for line in sample[:SAMPLE_ROWS] if "\t" in line] or [1]
+        dialect = Dialect(
+            separator, quotes_enclose_cells(lines(), separator, max(widths, key=widths.count))
+        )
     elif separator:
         dialect = Dialect(separator, padded=is_padded(sample[skipped:], separator, options))
     else:
         rows = [[line.strip().strip('"')] for line in sample[skipped:] if line.strip()]
         headed = find_start(rows, options, prose=prose).header
         spreadsheet = headed or suffix in (".csv", ".tsv")
-        dialect = Dialect("", spreadsheet and quotes_enclose_cells(lines(), "", sure=headed))
+        dialect = Dialect("", spreadsheet and quotes_enclose_cells(lines(), "", 1))
     records = (_parse if dialect.quoted else _split)(lines(), dialect, name, skipped)
     return Grid(name, records, separator=separator, prose=prose and not separator, guarded=True)
 
@@ -69,6 +74,7 @@ def _lines(text: TextIO, name: str, separator: str = "") -> Iterator[str]:
     text.seek(0)
     rare_returns = bool(separator) and head.count("\r") - head.count("\r\n") < head.count("\n")
     width = max((line.count(separator) for line in head.split("\n", 1)[:1]), default=0)
+    fenced = head.startswith(_FENCE)
     held = ""
     for line in iter(partial(text.readline, MAX_CELL), ""):
         if held:
@@ -87,7 +93,7 @@ def _lines(text: TextIO, name: str, separator: str = "") -> Iterator[str]:
         if line[0] in "\ufeff\x1a":
             # Joined files keep their byte-order marks, and DOS ends a file with Ctrl-Z.
             line = line.lstrip("\ufeff\x1a")
-        yield line
+        yield "\n" if fenced and line.startswith(_FENCE) else line
     if held:
         yield held[:-1]
 
@@ -143,7 +149,9 @@ def _parse(lines: Iterable[str], dialect: Dialect, name: str, skipped: int) -> I
 
 def _swallows_rows(lines: list[str], cells: list[str], separator: str) -> bool:
     """Whether each line has a row's separators, counting none that a space follows."""
-    if len(lines) < 2 or len(cells) < 2:
+    if len(lines) < 2:
         return False
+    if not separator:
+        return all(re.search(r'[.!?]"?\s*$', line) for line in lines)
     tight = re.compile(re.escape(separator) + "(?! )")
     return all(len(tight.findall(line)) == len(cells) - 1 for line in lines if line.strip())

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from sayable._core.errors import InputError
-from sayable._core.tables.grid import SAMPLE_ROWS, Options, is_blank
+from sayable._core.tables.grid import MAX_CELL, SAMPLE_ROWS, Options, is_blank
 from sayable._core.tables.headers import find_start
 
 _SEPARATORS = ("\t", ",", ";", "|")
@@ -103,43 +103,47 @@ def is_padded(lines: list[str], separator: str, options: Options) -> bool:
     return len(first) > 1 and all(cell.startswith(" ") for cell in first[1:])
 
 
-def quotes_enclose_cells(lines: Iterable[str], separator: str, *, sure: bool = False) -> bool:
+def quotes_enclose_cells(lines: Iterable[str], separator: str, width: int) -> bool:
     """Whether a tab-separated or one-column file was written by a program that quotes cells.
 
     Such a program quotes every cell that holds a quote, and doubles that quote. It quotes either
     the cells that need it or all text. Anything else means that quotes are part of the sentences.
-    ``sure`` says that the file has a header, as the files of such programs do.
     """
-    stop = re.escape(separator) if separator else ""
-    cell = rf'(?:{_CELL}|[^"\n{stop}]*)'
-    record = re.compile(rf"{cell}(?:{stop}{cell})*\n?" if separator else rf"{cell}\n?")
-    needed = bare = stray = False
+    cell = rf'(?:{_CELL}|[^"\n{separator}]*)'
+    record = re.compile(rf"{cell}(?:{separator}{cell})*\n?" if separator else rf"{cell}\n?")
+    inside: set[str] = set()
+    any_quoted = any_bare = bare_commas = False
+    for text in _balanced(lines):
+        if '"' not in text:
+            any_bare = any_bare or bool(text.strip())
+            bare_commas = bare_commas or "," in text
+            continue
+        if not record.fullmatch(text) or (separator and _are_whole_rows(text, width)):
+            return False
+        any_quoted = True
+        for found in re.findall(_CELL, text):
+            inside.update(re.findall(r'[",;|\t\n]|^$', found[1:-1]))
+    if bare_commas:
+        # Excel quotes commas even between tabs, but then it quotes them all.
+        inside -= {","} if separator else {",", "\n"}
+    return any_quoted and (bool(inside) or not any_bare)
+
+
+def _balanced(lines: Iterable[str]) -> Iterator[str]:
+    """Lines, joined while a quote stands open."""
     pending: list[str] = []
+    size = quotes = 0
     for line in lines:
-        if not pending and '"' not in line:
-            bare = bare or bool(line.strip())
-            continue
         pending.append(line)
-        if (line.count('"') % 2 == 1) == (len(pending) == 1):
-            if len(pending) > 10_000:
-                return False
-            continue
-        text = "".join(pending)
-        if len(pending) > 1 and _are_whole_rows(pending, separator, sure):
-            return False
-        if not record.fullmatch(text):
-            return False
-        needed = needed or any(
-            re.search(r'[",;\t\n]', found[1:-1]) for found in re.findall(_CELL, text)
-        )
-        stray = True
-        pending.clear()
-    return not pending and stray and (needed or not bare)
+        size += len(line)
+        quotes += line.count('"')
+        if quotes % 2 == 0 or size > MAX_CELL:
+            yield "".join(pending)
+            pending, size, quotes = [], 0, 0
+    yield "".join(pending)
 
 
-def _are_whole_rows(lines: list[str], separator: str, sure: bool) -> bool:
+def _are_whole_rows(text: str, width: int) -> bool:
     """Two stray quotes on different rows look like one cell that spans them."""
-    if not separator:
-        return not sure or all(re.search(r'[.!?]"?\s*$', line) for line in lines)
-    counts = {line.count(separator) for line in lines if line.strip()}
-    return len(counts) == 1 and counts != {0}
+    lines = [line for line in text.split("\n") if line]
+    return len(lines) > 1 and width > 1 and all(line.count("\t") == width - 1 for line in lines)

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from sayable._core.tables.cells import composed
+
 Record = tuple[int, int, list[str]]
 """The row that a spreadsheet shows, the line that a text editor shows, and the cells."""
 
@@ -42,7 +44,8 @@ class Grid:
 
 def fold(name: str) -> str:
     """A column's name without its letter case and stray spaces."""
-    return " ".join(name.replace("\ufeff", "").replace("\u200b", "").split()).casefold()
+    visible = composed(name).replace("\ufeff", "").replace("\u200b", "")
+    return " ".join(visible.split()).casefold()
 
 
 def is_blank(cells: list[str]) -> bool:

@@ -1,6 +1,7 @@
 """From records to rows: named columns, and every row as wide as the header."""
 
 import logging
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -12,6 +13,9 @@ from sayable._core.tables.headers import find_start
 
 logger = logging.getLogger(__name__)
 
+_TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
+_FIGURE = re.compile(r"[-+]?[\d.,]+|=.+")
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -20,6 +24,7 @@ class Layout:
     columns: list[str]
     rows: Iterator[Record]
     headerless: bool
+    guarded: bool = False
 
 
 def lay_out(grid: Grid, options: Options) -> Layout:
@@ -37,32 +42,41 @@ def lay_out(grid: Grid, options: Options) -> Layout:
             "row" if start.index == 1 else f"{start.index} rows",
         )
     header = sample[start.index][2] if start.header else None
+    body = sample[start.index + start.header :]
+    widths = [len(cells) for _, _, cells in body] or [0]
+    usual = max(widths, key=widths.count)
     if header is None:
-        widths = [len(cells) for _, _, cells in sample]
-        columns = [""] * (max(widths, key=widths.count) if grid.separator else max(widths))
+        columns = [""] * (usual if grid.separator else max(widths))
     else:
         columns = [unguard(cell) if grid.guarded else cell for cell in header]
-    rows = chain(sample[start.index + start.header :], records)
-    return Layout(columns, _even_rows(rows, columns, header, grid), header is None)
+    rows = _even_rows(chain(body, records), columns, header, usual, grid)
+    if header is None:
+        return Layout(columns, rows, True)
+    # What we write has a header, so only then can a leading apostrophe be our guard.
+    return Layout(columns, _without_totals(rows, grid.name), False, grid.guarded)
 
 
 def _even_rows(
-    rows: Iterable[Record], columns: list[str], header: list[str] | None, grid: Grid
+    rows: Iterable[Record], columns: list[str], header: list[str] | None, usual: int, grid: Grid
 ) -> Iterator[Record]:
     width = len(columns)
     short, repeats = _Tally(), _Tally()
     any_full = False
     for record in rows:
         cells = record[2]
-        any_full = any_full or len(cells) >= width
         if cells == header and width > 1:
             repeats.add(record)
             continue
+        if len(cells) > max(width, usual) and grid.separator and _spills(cells):
+            raise _too_wide(grid, record, width)
         if len(cells) < width:
             if grid.separator and (header is None or not is_blank(header[len(cells) :])):
                 short.add(record)
             cells += [""] * (width - len(cells))
-        elif len(cells) > width:
+            yield record
+            continue
+        any_full = True
+        if len(cells) > width:
             if is_blank(cells[width:]):
                 del cells[width:]
             elif grid.separator:
@@ -75,6 +89,29 @@ def _even_rows(
     if any_full:
         short.warn(grid, f"has fewer than {width} cells, and the missing ones are read as empty")
     repeats.warn(grid, "repeats the header, and is left out")
+
+
+def _spills(cells: list[str]) -> bool:
+    """Whether an unquoted comma has pushed half a sentence into a column that was empty."""
+    return any(cell.startswith(" ") and cell.strip() for cell in cells[1:])
+
+
+def _without_totals(rows: Iterator[Record], name: str) -> Iterator[Record]:
+    last = next(rows, None)
+    if last is None:
+        return
+    above = last
+    for record in rows:
+        yield last
+        above, last = last, record
+    label, *figures = (cell.strip() for cell in last[2] if cell.strip())
+    if not (_TOTAL.fullmatch(label) and figures and all(map(_FIGURE.fullmatch, figures))):
+        yield last
+    elif len(figures) + 1 < sum(bool(cell.strip()) for cell in above[2]):
+        logger.warning("%s is a row of totals, and is left out.", place(name, *last[:2]))
+    else:
+        logger.warning("%s is read as data. If it holds totals, remove it.", place(name, *last[:2]))
+        yield last
 
 
 def _too_wide(grid: Grid, record: Record, width: int) -> InputError:

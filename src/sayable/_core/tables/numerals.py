@@ -24,12 +24,6 @@ def parse_numerals(cells: list[str], *, comma_locale: bool) -> list[float]:
 
     ``comma_locale`` says that the file was saved with semicolons, as it is where that is usual.
     """
-    try:
-        values = list(map(float, filter(None, cells)))
-        if math.isfinite(sum(values)) and "_" not in "".join(cells):
-            return [float(cell or "nan") for cell in cells]
-    except ValueError:
-        pass
     texts = [
         unicodedata.normalize("NFKC", cell).replace("−", "-").strip().lower() for cell in cells
     ]

@@ -11,7 +11,7 @@ from sayable._core.tables.cells import to_text
 from sayable._core.tables.grid import MAX_CELL, Grid, Options, Record, fold
 
 _LARGEST_VALUE = 16 * MAX_CELL
-_SPACE = re.compile(r"[\s\ufeff\x1a]*")
+_SPACE = re.compile(r"(?:[\s\ufeff\x1a]+|```\w*)*")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 Numbered = tuple[int, int, Any]
@@ -69,7 +69,9 @@ class _Scanner:
                 if cut and self._fill():
                     continue
                 self._advance(error.pos)
-                raise self.fault(error.msg.removesuffix(" at").lower()) from None
+                found = self._buffer[self._at : self._at + 20].partition("\n")[0]
+                what = error.msg.removesuffix(" at").lower()
+                raise self.fault(f"{what} at {found!r}" if found else what) from None
             except (ValueError, RecursionError) as error:
                 raise self.fault(str(error)) from None
             # A number at the buffer's end may go on.

@@ -1,21 +1,20 @@
 """Reading a user's file, whole or row by row."""
 
 import re
-from array import array
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from sayable._core.errors import InputError
 from sayable._core.files import PathLike
-from sayable._core.tables.cells import GUARD, unguard
+from sayable._core.tables.cells import composed, unguard
 from sayable._core.tables.decoding import decode
 from sayable._core.tables.delimited import read_delimited
 from sayable._core.tables.grid import Grid, Options, fold, is_blank
-from sayable._core.tables.layout import Layout, column_names, lay_out
+from sayable._core.tables.layout import column_names, lay_out
 from sayable._core.tables.objects import read_json
 from sayable._core.tables.opening import Source, open_content
+from sayable._core.tables.slips import warn_of_slips
 from sayable._core.tables.table import Table
 from sayable._core.tables.workbooks import read_workbook
 
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
 
 MAX_TABLE_BYTES = 2_000_000_000
 
-_BATCH_ROWS = 2048
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:|\s*\[\s*\[?\s*"[^\n]*"\s*[,\]]')
 
@@ -45,11 +43,15 @@ def read_table(
     """
     import pandas as pd
 
-    if isinstance(source, pd.DataFrame):
-        return _from_frame(source)
+    from sayable._core.tables.collecting import collect, from_frame
+
     options = _options(expect, encoding, separator, sheet, header)
+    if isinstance(source, pd.DataFrame):
+        return from_frame(source)
     with _open_grid(source, None, options, tolerant=False, limit=MAX_TABLE_BYTES) as grid:
-        return _collect(lay_out(grid, options), grid)
+        table = collect(lay_out(grid, options), grid)
+    warn_of_slips(table, options.expect)
+    return table
 
 
 def stream_rows(
@@ -73,9 +75,9 @@ def stream_rows(
         for row, _, cells in layout.rows:
             if len(names) != len(cells):
                 names = column_names(layout.columns, headerless=layout.headerless)
-            if _is_guarded(grid, layout):
+            if layout.guarded:
                 cells = [unguard(cell) for cell in cells]
-            yield row, dict(zip(names, cells, strict=True))
+            yield row, dict(zip(names, map(composed, cells), strict=True))
 
 
 def stream_records(
@@ -93,7 +95,11 @@ def stream_records(
     """
     options = _options(expect, encoding, separator, sheet, None)
     with _open_grid(source, name, options, tolerant=False) as grid:
-        records = ((row, cells) for row, _, cells in grid.records if not is_blank(cells))
+        records = (
+            (row, [composed(cell) for cell in cells])
+            for row, _, cells in grid.records
+            if not is_blank(cells)
+        )
         if grid.columns is None:
             yield from records
             return
@@ -142,80 +148,3 @@ def _open_grid(
                     yield read_json(text, content.name, options)
                 else:
                     yield read_delimited(text, content.name, content.suffix, options)
-
-
-def _is_guarded(grid: Grid, layout: Layout) -> bool:
-    # What we write has a header.
-    return grid.guarded and not layout.headerless
-
-
-def _collect(layout: Layout, grid: Grid) -> Table:
-    """Rows go into Arrow a batch at a time, since Python strings take ten times the room."""
-    import pandas as pd
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    chunks: list[list[Any]] = []
-    rows, lines = array("q"), array("q")
-    while batch := list(islice(layout.rows, _BATCH_ROWS)):
-        numbers, starts, records = zip(*batch, strict=True)
-        width = len(layout.columns)
-        while len(chunks) < width:
-            chunks.append([pa.array([""] * len(rows), pa.large_string())])
-        if len(records[0]) < width:
-            records = tuple(cells + [""] * (width - len(cells)) for cells in records)
-        for parts, cells in zip(chunks, zip(*records, strict=True), strict=True):
-            part = pa.array(cells, pa.large_string())
-            if _is_guarded(grid, layout) and pc.any(pc.starts_with(part, GUARD)).as_py():
-                part = pa.array([unguard(cell) for cell in cells], pa.large_string())
-            parts.append(part)
-        rows.extend(numbers)
-        lines.extend(starts)
-    if not layout.columns:
-        raise InputError(f"{grid.name} is empty. Check that it is the right file, and was saved.")
-    chunks += [[] for _ in layout.columns[len(chunks) :]]
-    columns = [
-        pd.Series(pa.chunked_array(parts, pa.large_string()), dtype="str") for parts in chunks
-    ]
-    return _table(columns, layout.columns, layout.headerless, grid, rows, lines)
-
-
-def _table(
-    columns: "list[pd.Series]", written: list[str], headerless: bool, grid: Grid, *places: Any
-) -> Table:
-    import pandas as pd
-
-    # Spreadsheets save columns that once held something, or only a colour.
-    kept = [
-        index
-        for index, column in enumerate(columns)
-        if written[index].strip() or column.str.strip().ne("").any()
-    ]
-    if headerless and len(kept) == 1:
-        frame, as_written = pd.DataFrame({"text": columns[kept[0]]}), ["text"]
-    else:
-        names = column_names(written, headerless=headerless)
-        kept = list(range(kept[-1] + 1)) if headerless and kept else kept
-        frame = pd.DataFrame({names[index]: columns[index] for index in kept}, copy=False)
-        as_written = [written[index] if written[index].strip() else names[index] for index in kept]
-    return Table(frame, grid.name, headerless, tuple(as_written), grid.separator, *places)
-
-
-def _from_frame(source: "pd.DataFrame") -> Table:
-    import numpy as np
-
-    from sayable._core.tables.columnar import column_as_text
-
-    if any(name is not None and name not in source.columns for name in source.index.names):
-        source = source.reset_index(allow_duplicates=True)
-    columns = [column_as_text(column) for _, column in source.items()]
-    filled = np.zeros(len(source), dtype=bool)
-    for column in columns:
-        if not filled.all():
-            filled |= column.str.strip().ne("").to_numpy()
-    if not filled.all():
-        columns = [column[filled].reset_index(drop=True) for column in columns]
-    headerless = list(source.columns) == list(range(len(columns)))
-    written = ["" if headerless else str(name) for name in source.columns]
-    rows = np.flatnonzero(filled) + 1
-    return _table(columns, written, headerless, Grid("the DataFrame", iter(())), rows, rows)

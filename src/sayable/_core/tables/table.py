@@ -62,6 +62,8 @@ class Table:
         """A column's numbers, with decimal points or commas. Empty and NA cells are NaN."""
         import numpy as np
 
+        if (plain := _plain_numbers(self.frame[column])) is not None:
+            return plain
         codes, cells = self.frame[column].factorize()
         try:
             values = parse_numerals(cells.tolist(), comma_locale=self._separator == ";")
@@ -75,3 +77,18 @@ class Table:
         return [column for column, written in pairs if fold(written) == fold(name)] or [
             column for column, _ in pairs if column == name
         ]
+
+
+def _plain_numbers(cells: pd.Series) -> NDArray[np.float64] | None:
+    """The usual column, which programs wrote, is read without making a Python string a cell."""
+    import numpy as np
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    text = pa.array(cells)
+    try:
+        values = pc.cast(pc.if_else(pc.equal(text, ""), None, text), pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    numbers = np.array(values, dtype=np.float64)
+    return None if np.isinf(numbers).any() else numbers
