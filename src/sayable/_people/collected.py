@@ -1,0 +1,111 @@
+"""The answers that `sayable serve` collected, as they apply to the study in its current form."""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+
+from sayable._people.server.materials import Materials
+from sayable._people.server.screens import Screen
+from sayable._people.server.wording import TASK_TEXTS
+from sayable._store.answers import Answer, Answers
+from sayable._store.participants import Participants
+from sayable._study.study import Study
+
+_TYPES = {
+    "participant": str,
+    "item": str,
+    "condition": str,
+    "value": float,
+    "seconds": float,
+    "control": bool,
+    "passed": bool,
+    "finished": bool,
+}
+
+
+@dataclass(frozen=True)
+class Collected:
+    """``answers`` has a row for each participant and sentence, in the order given, less practice.
+
+    ``item`` is the item's current id, and empty for a control. ``passed`` is false only for a
+    control that was missed. ``finished`` says that the participant answered all of their list.
+    """
+
+    answers: pd.DataFrame
+    warnings: tuple[str, ...] = ()
+
+
+def collected_answers(store: sqlite3.Connection, study: Study, rater: str) -> Collected:
+    """An answer counts only if the study still shows exactly what the participant saw."""
+    materials, people = Materials(study, rater), Participants(store, rater)
+    answers = Answers(store, rater)
+    stored = answers.all()
+    screens = {id: Screen.restored(people.shown(id)) for id in {answer.shown for answer in stored}}
+    items = {id: _item(screen, materials) for id, screen in screens.items()}
+    kept = [answer for answer in stored if items[answer.shown] is not None]
+    lost = [screens[a.shown] for a in stored if items[a.shown] is None and a.kind == "item"]
+    rows = [_row(answer, screens[answer.shown], items[answer.shown]) for answer in kept]
+    warnings = (
+        *_unmatched(lost, materials),
+        *_reworded(kept, people, materials),
+        *_renamed(answers.other_raters() if not stored else [], materials),
+    )
+    return Collected(pd.DataFrame(rows, columns=list(_TYPES)).astype(_TYPES), warnings)
+
+
+def _item(screen: Screen, materials: Materials) -> str | None:
+    if screen.kind == "item":
+        return materials.current_item(screen)
+    # A control still speaks for its participant when its condition has left the study.
+    return "" if screen.points == materials.scale.points else None
+
+
+def _row(answer: Answer, screen: Screen, item: str | None) -> tuple[object, ...]:
+    control = screen.kind == "control"
+    passed = not control or answer.value in screen.accept
+    given = (answer.value, answer.seconds)
+    return answer.pseudonym, item, screen.condition, *given, control, passed, answer.finished
+
+
+def _unmatched(lost: list[Screen], materials: Materials) -> Iterator[str]:
+    if not lost:
+        return
+    sentences = {item.text for item in materials.study.items}
+
+    def reason(screen: Screen) -> str:
+        if screen.points != materials.scale.points or screen.labels != materials.wording.labels:
+            return "the scale or its labels changed"
+        if screen.condition not in materials.conditions:
+            return f"there is no condition {screen.condition!r} now"
+        if screen.text not in sentences:
+            return "the sentence was edited or removed"
+        return "the context or cues changed"
+
+    reasons = "; ".join(f"{why}: {n:,}" for why, n in Counter(map(reason, lost)).most_common())
+    yield (
+        f"{materials.rater}: {len(lost):,} of the stored answers no longer match the study and are "
+        f"left out ({reasons}). They stay in the store, and count again if the edit is undone."
+    )
+
+
+def _reworded(kept: list[Answer], people: Participants, materials: Materials) -> Iterator[str]:
+    text = materials.wording.text
+    briefings = {id: people.shown(id)["text"] for id in {answer.briefing for answer in kept}}
+    other = {id for id, old in briefings.items() if any(old[k] != text[k] for k in TASK_TEXTS)}
+    if count := len({answer.pseudonym for answer in kept if answer.briefing in other}):
+        yield (
+            f"{materials.rater}: {count:,} of the participants began under other instructions or "
+            "another question than the study has now. Their answers are included."
+        )
+
+
+def _renamed(others: list[str], materials: Materials) -> Iterator[str]:
+    for name in others:
+        if name not in materials.study.raters:
+            yield (
+                f"{materials.rater} has no answers, but the store holds answers of a rater named "
+                f"{name!r}. To use them, give the rater that name again."
+            )

@@ -1,0 +1,1 @@
+"""The rating experiment that `sayable serve` runs in a browser."""

@@ -1,0 +1,106 @@
+"""The people who have consented, and the sentences that each of them was dealt."""
+
+import hashlib
+import json
+import sqlite3
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+Shown = Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Participant:
+    """Times are seconds since 1970. Trials are answered in order, so ``answered`` is a place."""
+
+    id: int
+    pseudonym: str
+    list: str
+    briefing: int
+    prolific: bool
+    batch: str
+    started: float
+    active: float
+    finished: float | None
+    practice: int
+    trials: int
+    answered: int
+
+
+_SELECT = """
+    SELECT id, pseudonym, list, briefing, prolific, batch, started, active, finished,
+        (SELECT count(*) FROM trials WHERE participant = id AND kind = 'practice'),
+        (SELECT count(*) FROM trials WHERE participant = id),
+        (SELECT count(*) FROM answers WHERE participant = id)
+    FROM participants WHERE rater = ?
+"""
+
+
+def secret_key(connection: sqlite3.Connection) -> bytes:
+    return connection.execute("SELECT key FROM secret").fetchone()[0]
+
+
+class Participants:
+    """One rater's participants. The caller holds the transaction."""
+
+    def __init__(self, connection: sqlite3.Connection, rater: str) -> None:
+        self._connection, self._rater = connection, rater
+
+    def find(self, pseudonym: str) -> Participant | None:
+        query = f"{_SELECT} AND pseudonym = ?"
+        row = self._connection.execute(query, (self._rater, pseudonym)).fetchone()
+        return Participant(*row) if row else None
+
+    def all(self) -> list[Participant]:
+        rows = self._connection.execute(f"{_SELECT} ORDER BY id", (self._rater,))
+        return [Participant(*row) for row in rows]
+
+    def places(self, *, active_since: float) -> Counter[str]:
+        """How many people have finished each list, or were working on it since that time."""
+        rows = self._connection.execute(
+            "SELECT list, count(*) FROM participants "
+            "WHERE rater = ? AND (finished IS NOT NULL OR active >= ?) GROUP BY list",
+            (self._rater, active_since),
+        )
+        return Counter(dict(rows))
+
+    def add(
+        self,
+        pseudonym: str,
+        *,
+        list_key: str,
+        briefing: Shown,
+        trials: Sequence[Shown],
+        prolific: bool,
+        batch: str,
+        now: float,
+    ) -> None:
+        added = self._connection.execute(
+            "INSERT INTO participants VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+            (self._rater, pseudonym, list_key, self._keep(briefing), prolific, batch, now, now),
+        )
+        rows = [
+            (added.lastrowid, position, trial["kind"], self._keep(trial))
+            for position, trial in enumerate(trials, start=1)
+        ]
+        self._connection.executemany("INSERT INTO trials VALUES (?, ?, ?, ?)", rows)
+
+    def trial(self, participant: Participant, position: int) -> Shown:
+        (shown,) = self._connection.execute(
+            "SELECT shown FROM trials WHERE participant = ? AND position = ?",
+            (participant.id, position),
+        ).fetchone()
+        return self.shown(shown)
+
+    def shown(self, id: int) -> Shown:
+        (data,) = self._connection.execute("SELECT data FROM shown WHERE id = ?", (id,)).fetchone()
+        return json.loads(data)
+
+    def _keep(self, shown: Shown) -> int:
+        data = json.dumps(shown, ensure_ascii=False, sort_keys=True)
+        digest = hashlib.sha256(data.encode()).hexdigest()
+        self._connection.execute("INSERT OR IGNORE INTO shown VALUES (NULL, ?, ?)", (digest, data))
+        found = self._connection.execute("SELECT id FROM shown WHERE digest = ?", (digest,))
+        return found.fetchone()[0]
