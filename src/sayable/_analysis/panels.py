@@ -22,6 +22,18 @@ def blocks(panel: pd.DataFrame, by: Sequence[str]) -> Iterator[tuple[dict[str, A
         yield dict(zip(by, key, strict=True)), block
 
 
+def differences(
+    panel: pd.DataFrame, baseline: str, by: Sequence[str]
+) -> Iterator[tuple[dict[str, Any], pd.Series, int]]:
+    """For each block and other condition: the items' changes, and how many items lack one side."""
+    for key, block in blocks(panel, by):
+        for condition in block.columns.drop(baseline):
+            changes = (block[condition] - block[baseline]).dropna()
+            if len(changes):
+                unpaired = int((block[condition].isna() != block[baseline].isna()).sum())
+                yield {**key, "condition": condition}, changes, unpaired
+
+
 def groups_of(rows: pd.DataFrame | pd.Series) -> Rows:
     return group_codes(rows.index.codes[rows.index.names.index("group")])
 

@@ -1,0 +1,100 @@
+"""`sayable report` at the size of Kardinata et al.: 15,162 items, 4 conditions and 6 judges.
+
+Each judgement has a rating, a p_acceptable and a label_share row. The ratings are simulated.
+"""
+
+import argparse
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from _harness import SAYABLE, machine, measured, timed, verdict
+
+from sayable._core.manifest import Manifest, RaterInfo, write_manifest
+from sayable._core.ratings import COLUMNS
+from sayable._core.stimuli import BINARY
+from sayable._core.tables import write_csv
+
+DOMAINS = ["lit", "jou", "adv", "acd", "ins", "com", "onl", "lgl"]
+CONDITIONS = ("SO", "SK", "SKT", "SKD")
+RATERS = [f"judge{number}" for number in range(1, 7)]
+
+
+def simulate(size, path):
+    random = np.random.default_rng(24)
+    domain = np.sort(np.arange(size) % len(DOMAINS))
+    ids = [f"{DOMAINS[d]}-{number:05}" for number, d in enumerate(domain)]
+    items = pd.DataFrame({"item": ids, "group": ids, "domain": np.array(DOMAINS)[domain]})
+    quality, parts = random.normal(1.5, 1.5, size), []
+    for rater in RATERS:
+        opinion = quality + random.normal(random.normal(), 1.2, size)
+        for condition in CONDITIONS:
+            effect = random.normal(0, 0.7, len(DOMAINS))[domain] * (condition != "SO")
+            p = 1 / (1 + np.exp(-opinion - effect - random.normal(0, 0.6, size)))
+            rows = items.assign(condition=condition, variant="original", rater=rater)
+            values = {
+                "rating": p.round(),
+                "p_acceptable": p,
+                "label_share": random.beta(60, 1, size),
+            }
+            parts += [rows.assign(measure=name, value=value) for name, value in values.items()]
+    ratings = pd.concat(parts, ignore_index=True).assign(participant="", status="ok")
+    write_csv(ratings[list(COLUMNS)], path)
+    words = np.array(["".join(random.choice(list("aeioubdklmnrst"), 5)) for _ in range(5000)])
+    texts = {item: " ".join(random.choice(words, random.integers(10, 31))) for item in ids}
+    raters = tuple(RaterInfo(name, "prompt", scale=BINARY) for name in RATERS)
+    write_manifest(Manifest(conditions=CONDITIONS, raters=raters, texts=texts), path)
+    return len(ratings)
+
+
+def open_and_search(page_path, chromium):
+    """Seconds until the page shows its sentences, and until a search has narrowed them."""
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=chromium, args=["--disable-background-networking", "--disable-quic"]
+        )
+        page = browser.new_page()
+
+        def load():
+            page.goto(page_path.as_uri())
+            page.wait_for_selector("#answers tbody tr")
+
+        def search():
+            page.fill("#search", "lit-00000")
+            page.wait_for_selector("#position:text-is('1 to 1 of 1')")
+
+        return timed(load)[1], timed(search)[1]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--items", type=int, default=15_162)
+    parser.add_argument("--keep", type=Path, help="a folder to leave the ratings and report in")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = (options.keep or Path(scratch)).resolve()
+        rows = simulate(options.items, folder / "ratings.csv")
+        command = [*SAYABLE, "report", folder / "ratings.csv", "--out", folder]
+        seconds, megabytes = measured(command, stdout=subprocess.DEVNULL)
+        page = folder / "report.html"
+        print(
+            f"{options.items:,} items, {rows:,} rows, a page of {page.stat().st_size / 1e6:.1f} MB"
+        )
+        print(machine())
+        verdict("seconds", seconds, at_most=30)
+        verdict("peak megabytes", megabytes, at_most=1000)
+        if chromium := shutil.which("chromium") or shutil.which("chromium-browser"):
+            opened, searched = open_and_search(page, chromium)
+            verdict("seconds to open the page", opened, at_most=2)
+            verdict("seconds to search it", searched, at_most=1)
+        else:
+            print("The page was not opened: chromium is not on PATH.")
+
+
+if __name__ == "__main__":
+    main()

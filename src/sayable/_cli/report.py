@@ -1,0 +1,32 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sayable._cli.progress import progress_display
+
+
+@click.command()
+@click.argument("ratings", type=click.Path(path_type=Path, allow_dash=True))
+@click.option("--out", required=True, type=click.Path(path_type=Path), help="The report's folder.")
+@click.option("--baseline", metavar="NAME", help="Compare with this condition, not the first.")
+@click.option(
+    "--mcnemar",
+    type=click.Choice(["exact", "chi2"]),
+    help="The form of McNemar's test.  [default: the study's, or exact]",
+)
+@click.option("--encoding", help="The file's encoding, if it is detected wrongly.")
+@click.option("--separator", help="The character between columns, if it is detected wrongly.")
+@click.option("--sheet", help="The sheet of an Excel workbook.")
+@click.option("--header", is_flag=True, default=None, help="The first row names the columns.")
+def command(ratings: Path, out: Path, **options: Any) -> None:
+    """Write the tables, figures and report for a ratings file of any origin.
+
+    RATINGS has a row for each answer, with the columns item, condition, rater and value. It may
+    also have text, domain, group, participant, variant, measure and status.
+    """
+    from sayable._run.reporting import report
+
+    with progress_display() as progress:
+        report(ratings, out=out, progress=progress, **options)
+    click.echo(out / "report.html")

@@ -1,0 +1,28 @@
+"""The report's sections, in order. Each gives None where the data do not support it."""
+
+from collections.abc import Callable
+
+from sayable._report.data import ReportData
+from sayable._report.section import Section
+from sayable._report.sections.agreement import rater_agreement, scale_agreement
+from sayable._report.sections.families import model_families
+from sayable._report.sections.health import data_health
+from sayable._report.sections.means import continuous_values
+from sayable._report.sections.pairs import minimal_pairs
+from sayable._report.sections.rates import acceptance
+from sayable._report.sections.shifts import verdict_shifts
+from sayable._report.sections.stability import verdict_stability
+from sayable._report.sections.variants import prompt_variants
+
+SECTIONS: tuple[Callable[[ReportData], Section | None], ...] = (
+    minimal_pairs,
+    acceptance,
+    continuous_values,
+    verdict_shifts,
+    verdict_stability,
+    rater_agreement,
+    scale_agreement,
+    prompt_variants,
+    model_families,
+    data_health,
+)

@@ -1,0 +1,80 @@
+"""Writing tables and figures, and clearing away those that an earlier report left."""
+
+import hashlib
+import json
+import re
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import matplotlib.style
+
+from sayable._core.files import output_folder, replacing
+from sayable._core.tables import write_csv
+from sayable._report.latex import latex_tables
+from sayable._report.section import Figure, Table
+from sayable._report.style import SETTINGS
+from sayable._report.views import views_of
+
+_RECORD = ".report-files.json"
+_RECORD_FORMAT = 1
+_OURS = re.compile(r"tables/[\w-]+\.(csv|tex)|figures/[\w-]+\.(pdf|png)")
+
+
+def write_text(text: str, path: Path) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", errors="replace")
+
+
+def write_table(table: Table, out: Path) -> list[Path]:
+    folder = output_folder(out / "tables")
+    csv, tex = folder / f"{table.name}.csv", folder / f"{table.name}.tex"
+    write_csv(table.frame, csv)
+    write_text(latex_tables(table.name, views_of(table)), tex)
+    return [csv, tex]
+
+
+def write_figure(figure: Figure, out: Path, fonts: Sequence[str]) -> list[Path]:
+    folder = output_folder(out / "figures")
+    pdf, png = folder / f"{figure.name}.pdf", folder / f"{figure.name}.png"
+    style = ["default", {**SETTINGS, "font.family": list(fonts)}]
+    with matplotlib.style.context(style), warnings.catch_warnings():  # type: ignore[arg-type]
+        # The report gives one warning for all such characters.
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        drawn = figure.draw()
+        with replacing(png) as draft:
+            drawn.savefig(draft)
+        # The layout is the slow part, and it is the same for both files.
+        drawn.set_layout_engine(None)
+        with replacing(pdf) as draft:
+            drawn.savefig(draft, metadata={"CreationDate": None})
+    drawn.clear()
+    return [pdf, png]
+
+
+def remove_stale(out: Path, written: Sequence[Path]) -> list[str]:
+    """Remove what the last report wrote and this one did not. Name those kept for being edited."""
+    current = {path.relative_to(out).as_posix(): _digest(path) for path in written}
+    edited = {}
+    for name, digest in _recorded(out).items():
+        if name not in current and _OURS.fullmatch(name) and (out / name).is_file():
+            if _digest(out / name) == digest:
+                (out / name).unlink()
+            else:
+                edited[name] = digest
+    record = {"format": _RECORD_FORMAT, "files": current | edited}
+    write_text(json.dumps(record, indent=1), out / _RECORD)
+    return list(edited)
+
+
+def _recorded(out: Path) -> dict[str, str]:
+    try:
+        record = json.loads((out / _RECORD).read_bytes())
+        return dict(record["files"]) if record["format"] == _RECORD_FORMAT else {}
+    except (OSError, ValueError, KeyError, TypeError):
+        # Without a record no file is known to be ours, so none is removed.
+        return {}
+
+
+def _digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()

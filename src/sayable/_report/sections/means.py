@@ -1,0 +1,155 @@
+"""Probabilities, scores and 1-to-N ratings: their means, and their changes from the baseline."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from sayable._analysis.means import mean_effects, means
+from sayable._analysis.panels import pool_domains
+from sayable._core.ratings import P_ACCEPTABLE, RATING
+from sayable._report import charts
+from sayable._report.data import ReportData
+from sayable._report.findings import significant_changes
+from sayable._report.section import Figure, Section, Table, View
+from sayable._report.views import Cell, count, grid_view, spread, varying
+from sayable._report.wording import counted, decimals, interval, listed, number, p_value
+
+# One model's measures tell much the same story, so the findings give the first that it has.
+_HEADLINES = (RATING, P_ACCEPTABLE, "slor")
+
+
+def continuous_values(data: ReportData) -> Section | None:
+    if data.continuous.empty:
+        return None
+    levels, changes = means(data.continuous), mean_effects(data.continuous, data.baseline)
+    pooled = pool_domains(data.continuous)
+    total_levels = means(pooled)
+    total_changes = mean_effects(pooled, data.baseline).drop(columns=["p", "p_adjusted"])
+    tables = _tables(data, "", levels, changes)
+    if len(data.domains) > 1:
+        totals = (table.drop(columns="domain") for table in (total_levels, total_changes))
+        tables += _tables(data, "overall_", *totals)
+    findings = list(_rater_findings(data, total_levels, total_changes))
+    headlines = {headline_measure(rows["measure"]) for _, rows in levels.groupby("rater")}
+    for measure, rows in changes.groupby("measure", sort=False):
+        if measure in headlines:
+            findings += significant_changes(rows, data.baseline, f"mean {measure}")
+    introduction = "Each measure is in its own units, and higher means more acceptable."
+    if P_ACCEPTABLE in set(levels["measure"]):
+        introduction += (
+            " p_acceptable is the probability that a judge gives to the acceptable label, out of "
+            "what it gives to all labels. It can move while the verdict stays the same."
+        )
+    return Section(
+        "Probabilities and ratings",
+        introduction=introduction,
+        findings=findings,
+        tables=tables,
+        figures=list(_figures(data, levels, changes)),
+        methods=list(_methods(data, changes)),
+    )
+
+
+def headline_measure(measures: pd.Series) -> str:
+    return next((name for name in _HEADLINES if name in set(measures)), measures.iloc[0])
+
+
+def estimate(row: Any, name: str, *, signed: bool = False) -> str:
+    """A value and its interval, to enough decimals to show the interval's width."""
+    value = getattr(row, name)
+    width = row.ci_high - row.ci_low
+    digits = max(2, decimals([width]) - 1) if width > 0 else decimals([value])
+
+    def show(bound: float) -> str:
+        return number(bound, digits, signed=signed)
+
+    return f"{show(value)} {interval(row.ci_low, row.ci_high, show)}"
+
+
+def _rater_findings(data: ReportData, levels: pd.DataFrame, changes: pd.DataFrame) -> Iterator[str]:
+    for rater, rows in levels.groupby("rater", sort=False):
+        measure = headline_measure(rows["measure"])
+        rows = rows[rows["measure"] == measure]
+        at_baseline = rows[rows["condition"] == data.baseline]
+        level = next((at_baseline if len(at_baseline) else rows).itertuples())
+        sentence = (
+            f"For {rater}, the mean {measure} of {counted(level.n, 'item')} under "
+            f"{level.condition} is {estimate(level, 'mean')}"
+            f"{', all domains together' if len(data.domains) > 1 else ''}."
+        )
+        own = changes[(changes["rater"] == rater) & (changes["measure"] == measure)]
+        moves = [
+            f"{estimate(row, 'delta', signed=True)} under {row.condition}"
+            for row in own.itertuples()
+        ]
+        yield f"{sentence} The change was {listed(moves)}." if moves else sentence
+
+
+def _tables(
+    data: ReportData, prefix: str, levels: pd.DataFrame, changes: pd.DataFrame
+) -> list[Table]:
+    where = ", all domains together" if prefix else ""
+    level_cells: dict[str, Cell] = {"n": count("n"), "Mean": lambda row: estimate(row, "mean")}
+    change_cells: dict[str, Cell] = {
+        "n": count("n"),
+        "Δ": lambda row: estimate(row, "delta", signed=True),
+    }
+    about = f"Mean change from {data.baseline} on the n items that have both values{where}, with "
+    if "p_adjusted" in changes:
+        change_cells["p"] = lambda row: p_value(row.p_adjusted)
+        about += "Benjamini–Hochberg adjusted p and "
+    level_view = _view(data, f"Means over items{where}, with ", levels, level_cells)
+    change_view = _view(data, about, changes, change_cells)
+    long = bool(prefix) or len(level_view.cells) > 24
+    return [
+        Table(f"{prefix}mean_effects", "", changes, [change_view], folded=long),
+        Table(f"{prefix}means", "", levels, [level_view], folded=long or len(changes) > 0),
+    ]
+
+
+def _view(data: ReportData, about: str, table: pd.DataFrame, cells: dict[str, Cell]) -> View:
+    down = varying(table, *(name for name in ("domain", "rater", "measure") if name in table))
+    return grid_view(
+        f"{about}95% intervals clustered by group.",
+        spread(table, down, "condition", data.conditions, cells),
+    )
+
+
+def _figures(data: ReportData, levels: pd.DataFrame, changes: pd.DataFrame) -> Iterator[Figure]:
+    row = "domain" if len(data.domains) > 1 else "condition"
+    if len(changes):
+        moved = charts.grid(changes, panel=["rater", "measure"], row=row)
+        label = "Mean change, in each measure’s own units"
+        yield Figure(
+            "mean_effects",
+            f"Mean change from {data.baseline}, with 95% intervals clustered by group. A filled "
+            f"mark is significant after adjustment (p < .05). Panels differ in scale.{moved.note}",
+            lambda: charts.forest(
+                moved, "delta", label, conditions=data.conditions, reference=0, shared=False
+            ),
+        )
+    stood = charts.grid(levels, panel=["rater", "measure"], row=row)
+    yield Figure(
+        "means",
+        "Means with 95% intervals. Conditions share their items, so intervals that overlap do not "
+        f"show that there is no change. Panels differ in scale.{stood.note}",
+        lambda: charts.forest(
+            stood, "mean", "Mean over items", conditions=data.conditions, shared=False
+        ),
+    )
+
+
+def _methods(data: ReportData, changes: pd.DataFrame) -> Iterator[str]:
+    yield (
+        "Continuous measures and scale ratings were averaged within each item and then over "
+        "items, with 95% t intervals from standard errors clustered by source group."
+    )
+    if len(changes):
+        yield (
+            f"Their changes from {data.baseline} are means of paired differences, tested with the "
+            "same standard errors and adjusted by Benjamini and Hochberg’s method within each "
+            "measure."
+        )
+    if any(rater.kind == "human" for rater in data.raters):
+        yield "These intervals treat items, but not participants, as a sample."

@@ -1,0 +1,65 @@
+"""The report, from ratings of any origin."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from sayable._core.errors import InputError, suggest
+from sayable._core.files import PathLike
+from sayable._core.manifest import Manifest, read_manifest
+from sayable._core.progress import Progress, silent
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_log = logging.getLogger(__name__)
+
+_TESTS = ("exact", "chi2")
+
+
+def report(
+    ratings: PathLike | pd.DataFrame,
+    *,
+    out: PathLike,
+    baseline: str | None = None,
+    mcnemar: Literal["exact", "chi2"] | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    sheet: str | None = None,
+    header: bool | None = None,
+    progress: Progress = silent,
+) -> dict[str, pd.DataFrame]:
+    """Analyse ratings; write ``report.html``, ``figures/`` and ``tables/``; return the tables.
+
+    ``ratings`` needs the columns item, condition, rater and value. The ``.meta.json`` file that a
+    run leaves beside its ratings gives the rest; without it, the report says what it assumed.
+    ``baseline`` is the condition that the others are compared with, by default the first.
+    ``mcnemar`` is "exact" by default, or "chi2" for the chi-square with continuity correction.
+    ``encoding``, ``separator``, ``sheet`` and ``header`` overrule what is detected of the file.
+    """
+    import pandas as pd
+
+    from sayable._core.tables import read_table
+    from sayable._report.build import write_report
+    from sayable._report.reading import EXPECTED, parse_ratings
+
+    if mcnemar is not None and mcnemar not in _TESTS:
+        raise InputError(f"mcnemar cannot be {mcnemar!r}. {suggest(str(mcnemar), _TESTS)}")
+    table = read_table(
+        ratings, expect=EXPECTED, encoding=encoding, separator=separator, sheet=sheet, header=header
+    )
+    manifest = Manifest()
+    if not isinstance(ratings, pd.DataFrame):
+        manifest = read_manifest(Path(ratings).expanduser())
+    long, manifest = parse_ratings(table, replace(manifest, mcnemar=mcnemar or manifest.mcnemar))
+    # The file's cells as text are several times the size of the parsed table.
+    del table
+    tables = write_report(
+        long, Path(out).expanduser(), manifest, baseline=baseline, progress=progress
+    )
+    for warning in dict.fromkeys(manifest.warnings):
+        _log.warning("%s", warning)
+    return tables
