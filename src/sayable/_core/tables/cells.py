@@ -46,7 +46,7 @@ def to_text(value: Any) -> str:
         return value.isoformat(" ").removesuffix(" 00:00:00")
     if isinstance(value, bytes):
         return value.decode("utf-8", "backslashreplace")
-    if isinstance(value, list | tuple | dict) or getattr(value, "ndim", 0):
+    if isinstance(value, list | tuple | dict) or getattr(value, "shape", ()) != ():
         return json.dumps(value, ensure_ascii=False, default=_plain)
     return str(value)
 

@@ -7,7 +7,7 @@ So each candidate is judged by whether it spells real words and puts punctuation
 import logging
 import re
 import unicodedata
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain
@@ -45,7 +45,7 @@ _WIDE = re.compile("[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7a3]")
 _TYPICAL = re.compile(
     r"""(?<![^\W\d_])[“‘](?=\w) | (?<=[\w.,!?])”(?!\w) | (?<=[.,!?s])’(?!\w) | ^[–—]$
     | (?<=\w)’(?=(?:[stdm]|ll|re|ve)\b) | (?<=\d)[–°×€] | (?<!\w)[£€§](?=\d|$)
-    | [،؛؟\u3000-\u303f\uff01-\uff5e]""",
+    | (?<![a-z])[،؛؟] | [\u3000-\u303f\uff01-\uff5e]""",
     re.VERBOSE | re.IGNORECASE,
 )
 _POSSIBLE = re.compile(
@@ -160,7 +160,7 @@ def _rate_characters(text: str, common: frozenset[str]) -> float:
         or not "".join(_LETTERS.findall(rest)).isascii()
     ):
         return _GARBLED
-    return _WELL_FORMED + (sum(c in common for c in wide) / len(wide) if wide else 1)
+    return _WELL_FORMED + (sum(c in common for c in wide) / len(wide) if wide else 0.5)
 
 
 def _word_bands(language: str) -> list[list[str]]:
@@ -184,7 +184,7 @@ def _english_words() -> frozenset[str]:
 
 @cache
 def _common_characters(language: str) -> frozenset[str]:
-    frequency: dict[str, float] = Counter()
+    frequency: dict[str, float] = defaultdict(float)
     for band, words in enumerate(_word_bands(language)):
         for character in _WIDE.findall("".join(words)):
             frequency[character] += 10 ** (-band / 100)

@@ -159,11 +159,11 @@ def _narrow_codec(content: Content, tolerant: bool) -> str:
         decoded += len(text) - len(text.encode("ascii", "ignore")) - bad
         if bad and len(evidence) < _EVIDENCE_BYTES:
             evidence += b"".join(filter(_NOT_ASCII.search, chunk.splitlines(keepends=True)))
-        if tolerant and (decoded > strays or len(evidence) >= _EVIDENCE_BYTES):
+        if tolerant and (decoded > 2 * strays or len(evidence) >= _EVIDENCE_BYTES):
             break
     if not strays:
         return "utf-8-sig"
-    if decoded > strays or _has_utf8_lines(bytes(evidence), content):
+    if decoded > 2 * strays or _has_utf8_lines(bytes(evidence), content):
         if not tolerant:
             raise _undecodable(content, "utf-8-sig", mixed=True)
         logging.getLogger(__name__).warning(

@@ -53,7 +53,7 @@ def read_delimited(text: TextIO, name: str, suffix: str, options: Options) -> Gr
         rows = [[line.strip().strip('"')] for line in sample[skipped:] if line.strip()]
         headed = find_start(rows, options, prose=prose).header
         spreadsheet = headed or suffix in (".csv", ".tsv")
-        dialect = Dialect("", spreadsheet and quotes_enclose_cells(lines(), "", 1))
+        dialect = Dialect("", spreadsheet and quotes_enclose_cells(lines(), "", 1, headed=headed))
     records = (_parse if dialect.quoted else _split)(lines(), dialect, name, skipped)
     return Grid(name, records, separator=separator, prose=prose and not separator, guarded=True)
 
@@ -72,7 +72,11 @@ def _lines(text: TextIO, name: str, separator: str = "") -> Iterator[str]:
     text.seek(0)
     head = text.read(_SAMPLE_CHARACTERS)
     text.seek(0)
-    rare_returns = bool(separator) and head.count("\r") - head.count("\r\n") < head.count("\n")
+    rare_returns = (
+        bool(separator)
+        and "\r\r" not in head
+        and (head.count("\r") - head.count("\r\n") < head.count("\n"))
+    )
     width = max((line.count(separator) for line in head.split("\n", 1)[:1]), default=0)
     fenced = head.startswith(_FENCE)
     held = ""
@@ -85,7 +89,7 @@ def _lines(text: TextIO, name: str, separator: str = "") -> Iterator[str]:
                 "Split the text into shorter lines."
             )
         if "\r" in line:
-            if rare_returns and line[-1] == "\r" and 0 < line.count(separator) < width:
+            if rare_returns and line[-1] == "\r" and _is_unfinished(line, separator, width):
                 # Among line feeds, a carriage return in an unfinished row is part of a cell.
                 held = line[:-1] + _INNER_RETURN
                 continue
@@ -96,6 +100,10 @@ def _lines(text: TextIO, name: str, separator: str = "") -> Iterator[str]:
         yield "\n" if fenced and line.startswith(_FENCE) else line
     if held:
         yield held[:-1]
+
+
+def _is_unfinished(line: str, separator: str, width: int) -> bool:
+    return line.count('"') % 2 == 0 and 0 < line.count(separator) < width
 
 
 def _split(lines: Iterable[str], dialect: Dialect, name: str, skipped: int) -> Iterator[Record]:

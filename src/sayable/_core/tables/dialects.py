@@ -9,10 +9,11 @@ from itertools import islice
 
 from sayable._core.errors import InputError
 from sayable._core.tables.grid import MAX_CELL, SAMPLE_ROWS, Options, is_blank
-from sayable._core.tables.headers import find_start
+from sayable._core.tables.headers import find_start, is_sentence
 
 _SEPARATORS = ("\t", ",", ";", "|")
 _NAMED = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
+_THOUSANDS = re.compile(r"(?<=[ $£€])\d{1,3}(,\d{3})+\b")
 _CELL = r'"[^"]*(?:""[^"]*)*"'
 
 
@@ -93,7 +94,8 @@ def _divides_fields(rows: list[list[str]], separator: str, prose: bool) -> bool:
     if separator == "\t":
         divided = sum(sum(map(bool, row)) > 1 for row in rows)
         return divided >= (0.9 if prose else 0.6) * len(rows)
-    tight = sum(any(not cell.startswith(" ") for cell in row[1:]) for row in rows)
+    between = re.compile(re.escape(separator) + "(?! )")
+    tight = sum(bool(between.search(_THOUSANDS.sub("", separator.join(row)))) for row in rows)
     return not prose and tight >= 0.8 * len(rows)
 
 
@@ -103,7 +105,9 @@ def is_padded(lines: list[str], separator: str, options: Options) -> bool:
     return len(first) > 1 and all(cell.startswith(" ") for cell in first[1:])
 
 
-def quotes_enclose_cells(lines: Iterable[str], separator: str, width: int) -> bool:
+def quotes_enclose_cells(
+    lines: Iterable[str], separator: str, width: int, *, headed: bool = True
+) -> bool:
     """Whether a tab-separated or one-column file was written by a program that quotes cells.
 
     Such a program quotes every cell that holds a quote, and doubles that quote. It quotes either
@@ -118,7 +122,7 @@ def quotes_enclose_cells(lines: Iterable[str], separator: str, width: int) -> bo
             any_bare = any_bare or bool(text.strip())
             bare_commas = bare_commas or "," in text
             continue
-        if not record.fullmatch(text) or (separator and _are_whole_rows(text, width)):
+        if not record.fullmatch(text) or _are_whole_rows(text, width, headed):
             return False
         any_quoted = True
         for found in re.findall(_CELL, text):
@@ -143,7 +147,11 @@ def _balanced(lines: Iterable[str]) -> Iterator[str]:
     yield "".join(pending)
 
 
-def _are_whole_rows(text: str, width: int) -> bool:
+def _are_whole_rows(text: str, width: int, headed: bool) -> bool:
     """Two stray quotes on different rows look like one cell that spans them."""
     lines = [line for line in text.split("\n") if line]
-    return len(lines) > 1 and width > 1 and all(line.count("\t") == width - 1 for line in lines)
+    if len(lines) < 2:
+        return False
+    if width == 1:
+        return not headed and all(map(is_sentence, lines))
+    return all(line.count("\t") == width - 1 for line in lines)

@@ -62,13 +62,12 @@ def _expected_header(rows: Rows, expect: frozenset[str], prose: bool) -> Start |
 
 def _is_data(row: list[str], expected_names: int, rows: Rows) -> bool:
     """A value can be spelled like a column's name: a condition called "context", say."""
-    if expected_names > 1 or row is rows[0]:
+    if expected_names > 1 or _filled(row) == 1:
         return False
-    return (
-        _filled(row) > 1
-        and any(_NUMBER.fullmatch(cell.strip()) for cell in row)
-        and any(_is_sentence(cell) for cell in row)
-    )
+    if not any(map(is_sentence, row)):
+        return False
+    below = [other for other in rows if other != row]
+    return _header_votes(row, below) < 0
 
 
 def _usual_width(rows: Rows) -> int:
@@ -80,30 +79,38 @@ def _after_titles(rows: Rows) -> int:
     usual = _usual_width(rows)
     for index, row in enumerate(rows[:_MOST_TITLE_ROWS]):
         if _filled(row) >= min(usual, max(2, usual // 2 + 1)):
-            return index
+            # A comma in a title makes two cells of it.
+            below = rows[index + 1 :]
+            fuller = below and _filled(row) < usual <= _filled(below[0])
+            return index + bool(fuller and _header_votes(below[0], below[1:]) > 1)
     return 0
 
 
-def _is_sentence(cell: str) -> bool:
+def is_sentence(cell: str) -> bool:
     return bool(_SENTENCE_END.search(cell.strip()[-200:]))
 
 
 def _looks_like_header(row: list[str], below: Rows) -> bool:
-    """Names are not numbers or sentences, and differ in kind from what stands under them."""
     cells = [cell.strip() for cell in row]
     if _filled(row) == 1 and all(_filled(other) == 1 for other in below):
         # Over a single column, only a lone word above phrases can be told from data.
         phrases = sum(" " in "".join(other).strip() for other in below)
         return bool(re.fullmatch(r"[A-Za-z_][\w-]*", "".join(cells))) and phrases > len(below) / 2
+    votes = _header_votes(row, below)
+    return votes > 0 or (votes == 0 and not any(map(is_sentence, row)))
+
+
+def _header_votes(row: list[str], below: Rows) -> int:
+    """Names are not numbers or sentences, and differ in kind from what stands under them."""
     votes = 0
-    for index, cell in enumerate(cells):
+    for index, cell in enumerate(map(str.strip, row)):
         column = [other[index].strip() for other in below if index < len(other)]
         if not cell or not (column := [value for value in column if value]):
             continue
         if sum(bool(_NUMBER.fullmatch(value)) for value in column) > 0.8 * len(column):
             votes += -1 if _NUMBER.fullmatch(cell) else 1
-        elif sum(map(_is_sentence, column)) > len(column) / 2:
-            votes += -2 if _is_sentence(cell) or cell.count(" ") > 3 else 2
+        elif sum(map(is_sentence, column)) > len(column) / 2:
+            votes += -2 if is_sentence(cell) or cell.count(" ") > 3 else 2
         elif cell in column:
             votes -= 1
-    return votes >= 0
+    return votes

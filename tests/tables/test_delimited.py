@@ -1,0 +1,243 @@
+import csv
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sayable._core.errors import InputError
+from sayable._core.tables import stream_records, stream_rows
+
+HEADER = ["id", "text", "rating"]
+ROWS = [
+    ["007", "NA", "3"],
+    ["2", "Well, he left; she stayed.", "2.5"],
+    ["3", '"Go," she said.', ""],
+    ["4", "", "1"],
+    ["5", "One line.\nAnother.", "4"],
+    ["6", "null", "4"],
+]
+
+
+def saved(rows=(HEADER, *ROWS), **dialect):
+    out = io.StringIO()
+    csv.writer(out, **{"lineterminator": "\n", **dialect}).writerows(rows)
+    return out.getvalue()
+
+
+def cells(table):
+    return table.frame.to_numpy().tolist()
+
+
+RESAVINGS = {
+    "clean": saved(),
+    "semicolons": saved(delimiter=";"),
+    "tabs": saved(delimiter="\t"),
+    "pipes": saved(delimiter="|"),
+    "all quoted": saved(quoting=csv.QUOTE_ALL),
+    "all quoted between tabs": saved(delimiter="\t", quoting=csv.QUOTE_ALL),
+    "CRLF": saved().replace("\n", "\r\n"),
+    "CR": saved().replace("\n", "\r"),
+    "CR CR LF": saved(lineterminator="\r\r\n"),
+    "no last line end": saved().rstrip(),
+    "sep line": "sep=;\n" + saved(delimiter=";"),
+    "title": "My sentences, May 2026\n\n" + saved(),
+    "padded title": "Ratings;;\n;;\n" + saved(delimiter=";"),
+    "title that is a column's name": "Text\n" + saved(),
+    "export details": "Exported,today\nid,17\n" + saved(),
+    "two header rows": "Item,,Answer\n" + saved(),
+    "empty rows": saved([[], HEADER, ["", "", ""], *ROWS[:2], [" "], *ROWS[2:], ["", ""]]),
+    "empty columns": saved([["", *row, ""] for row in (HEADER, *ROWS)]),
+    "joined files": saved([HEADER, *ROWS[:3]]) + "\ufeff" + saved([HEADER, *ROWS[3:]]),
+    "totals": saved() + "Total,,14.5\n",
+    "code fence": "```csv\n" + saved() + "```\n",
+    "Ctrl-Z": saved() + "\x1a",
+}
+
+
+@pytest.mark.parametrize("name", ["items.csv", "items.txt", "ITEMS.TSV", "items"])
+@pytest.mark.parametrize("how", RESAVINGS)
+def test_a_resaved_file_gives_the_clean_result(read, how, name):
+    table = read(RESAVINGS[how], name)
+    assert list(table.frame.columns) == HEADER
+    assert cells(table) == ROWS
+
+
+@pytest.mark.parametrize("how", ["clean", "semicolons", "tabs", "title", "padded title"])
+def test_a_header_is_found_with_no_names_to_expect(read, how):
+    table = read(RESAVINGS[how], expect=())
+    assert (list(table.frame.columns), cells(table)) == (HEADER, ROWS)
+
+
+def test_rows_that_are_left_out_are_named(read, caplog):
+    read("Title\n" + saved() + saved() + "Total,,29\n")
+    assert "row 2 is read as the header" in caplog.text
+    assert "row 9 (line 10) repeats the header" in caplog.text
+    assert "row of totals" in caplog.text
+
+
+def test_places_are_those_of_a_spreadsheet_and_an_editor(read):
+    table = read(RESAVINGS["title"])
+    assert table.where(0).endswith("items.csv, row 4")
+    assert table.where(5).endswith("items.csv, row 9 (line 10)")
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ['"He left.', "It rained.", "She stayed."],
+        ['"He left.', "It rained.", 'She stayed."'],
+        ['"Go," he said.', '"Stay."', "Fine."],
+        ['"Stay."', "It rained."],
+        ['"Stay, then."', "It rained, too."],
+        ['A 12" record.', 'A 7" single.'],
+    ],
+)
+def test_quotes_between_tabs_are_text(read, sentences):
+    table = read("id\ttext\n" + "".join(f"{n}\t{s}\n" for n, s in enumerate(sentences)), "a.tsv")
+    assert table.frame["text"].tolist() == sentences
+
+
+def test_a_late_quote_between_tabs_is_text_too(read):
+    table = read("id\ttext\n" + "1\tFine.\n" * 6000 + '2\t"Open\n3\tShut"\n', "a.tsv")
+    assert table.frame["text"].tolist()[-2:] == ['"Open', 'Shut"']
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.txt"])
+@pytest.mark.parametrize("header", ["", "text\n"])
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["Well, he left.", "Yes, she stayed."],
+        ["He left.", "She paid 1,000 euros, I think.", '"Go," she said.', "NA"],
+        ['"He left.', "It rained.", 'She stayed."', "Well, then."],
+        ["He left; she stayed.", "It rained; it poured."],
+        ["Well, he left", "Yes, she stayed", "No, it rained"],
+        ["It cost 1,000 euros."],
+        ["[He] left.", "{She} stayed."],
+        ["He left.", "First, text, then pictures.", "It rained."],
+    ],
+)
+def test_one_sentence_a_line(read, name, header, sentences):
+    table = read(header + "\n".join(sentences), name)
+    assert table.frame.to_dict("list") == {"text": sentences}
+    assert table.headerless == (not header)
+
+
+def test_quotes_do_not_join_sentences_under_no_header(read):
+    assert cells(read('"He left.\nShe stayed."\n')) == [['"He left.'], ['She stayed."']]
+
+
+def test_a_first_line_of_one_word_is_a_sentence_in_a_text_file(read):
+    assert len(read("Run\nHe left.\ntext\nShe stayed.\n", "a.txt").frame) == 4
+
+
+@pytest.mark.parametrize("header", [[], [["text"]]])
+def test_one_column_from_a_spreadsheet_is_unquoted(read, header):
+    rows = [["Well, he left."], ["It rained."], ['She said "go".']]
+    assert cells(read(saved(header + rows))) == rows
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+def test_headerless_columns_are_numbered(read, separator):
+    rows = [["gj04", "1", "", "He left."], ["gj04", "0", "*", "Him left, too."]]
+    table = read(saved(rows, delimiter=separator), expect=["4", "1", "text"])
+    assert (table.headerless, list(table.frame.columns)) == (True, ["1", "2", "3", "4"])
+    assert cells(table) == rows
+    with pytest.raises(InputError, match="no header"):
+        table.require("text")
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_value_spelled_like_a_column_is_not_a_header(read, first):
+    rows = [["1", "none", "He left."], ["2", "context", "It rained."], ["3", "none", "Go home."]]
+    assert cells(read(saved(rows[first:]), expect=["context", "text"])) == rows[first:]
+
+
+def test_numbered_rater_columns_are_a_header(read):
+    table = read("text,1,2\nHe left.,3,4\nIt rained.,1,2\n")
+    assert list(table.frame.columns) == ["text", "1", "2"]
+
+
+def test_options_overrule_what_is_detected(read):
+    assert cells(read("id,text\n1,a\n", header=False)) == [["id", "text"], ["1", "a"]]
+    assert list(read("1,2\n3,4\n", header=True).frame.columns) == ["1", "2"]
+    assert cells(read("id:text\n1:a,b\n", separator=":")) == [["1", "a,b"]]
+    assert cells(read("a,b\nc,d\n", separator="none")) == [["a,b"], ["c,d"]]
+    with pytest.raises(InputError, match="not a separator"):
+        read("a,b\n", separator="commas")
+
+
+def test_a_space_after_each_separator(read):
+    assert cells(read('id, text\n1, "Well, yes."\n')) == [["1", "Well, yes."]]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("id,text\n1,Fine.\n2,Well, he left.\n", "row 3 has 3 cells"),
+        ("id,text\n1,Well, he left.\n2,Yes, he did.\n", "row 2 has 3 cells"),
+        ("id,text,note\n1,Fine.,\n2,Well, he left.,\n3,Yes.,\n", "row 3 has 4 cells"),
+        ("id,text,\n1,Fine.,\n2,Well, he left.,\n3,Yes.,\n", "row 3 has 4 cells"),
+        ("1,Fine.\n2,Well, he left.\n3,Yes.\n", "row 2 has 3 cells"),
+        ("id,rating\n1,3,5\n2,4\n", "row 2 has 3 cells"),
+        ('id,text\n1,"He left.\n2,It rained.\n', "row 2: a quote"),
+        ('id,text\n1,Fine.\n2,"Go," he said.\n', "row 3: a quote"),
+        ("", "is empty"),
+        (" \n\n", "is empty"),
+    ],
+)
+def test_a_broken_file_is_refused_at_its_row(read, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content)
+
+
+@pytest.mark.parametrize("content", ['id,text\n1,"He left.\n2,Go."\n', 'text\n"He left.\nGo."\n'])
+def test_two_stray_quotes_do_not_merge_rows_silently(read, caplog, content):
+    read(content)
+    assert "row 2: quotes make one cell of 2 lines" in caplog.text
+
+
+def test_a_short_row_is_kept_and_named(read, caplog):
+    assert cells(read("id,text,rating\n1,a\n2,b,3\n")) == [["1", "a", ""], ["2", "b", "3"]]
+    assert "row 2 has fewer than 3 cells" in caplog.text
+
+
+def test_a_bare_carriage_return_does_not_split_a_row(read):
+    table = read("id,text,rating\n1,He\rleft.,3\n2,Go.,4\n")
+    assert cells(table) == [["1", "He\nleft.", "3"], ["2", "Go.", "4"]]
+
+
+def test_unicode_line_separators_are_text(read):
+    assert cells(read("He\u2028left\x85.\nGo\x0c on.\n", "a.txt")) == [
+        ["He\u2028left\x85."],
+        ["Go\x0c on."],
+    ]
+
+
+def test_long_cells_stream_and_endless_ones_are_refused(read):
+    mail = "A line of a mail.\n" * 20_000
+    source = io.BytesIO(saved([["file", "message"], ["a", mail], ["b", "Hi."]]).encode())
+    assert list(stream_rows(source, name="mail.csv", expect=["message"])) == [
+        (2, {"file": "a", "message": mail}),
+        (3, {"file": "b", "message": "Hi."}),
+    ]
+    assert not source.closed
+    with pytest.raises(InputError, match="16,000,000 characters"):
+        read("text\n" + "a" * 16_000_001)
+
+
+def test_raw_records_keep_every_header_row():
+    rows = [["Q1", "Q1"], ["How good?", "How good?"], ['{"ImportId":"QID1"}', "x"], ["3"]]
+    assert list(stream_records(io.BytesIO(saved(rows).encode()))) == list(enumerate(rows, 1))
+
+
+@given(
+    rows=st.lists(st.lists(st.text('ab ,;\t"\n.1é', max_size=6), min_size=2, max_size=2)),
+    separator=st.sampled_from(",;\t"),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_whatever_the_csv_module_writes_is_read_back(rows, separator, quoting):
+    rows = [[f"s{n}", *row] for n, row in enumerate(rows)]
+    source = io.BytesIO(saved([HEADER, *rows], delimiter=separator, quoting=quoting).encode())
+    assert [list(row.values()) for _, row in stream_rows(source, expect=HEADER)] == rows
