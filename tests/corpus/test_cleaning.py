@@ -197,6 +197,8 @@ def test_ordinary_numbers_are_no_identifiers(harmless):
         "Read all of it at https://example.com today.",
         'He said "this is where the quote opens.',
         "It was a gift that came to us from Mrs.",
+        "Prices The price of each unit is set out below.",
+        "That was the last thing that she said to us.’",
         "Hola, por favor revisa el estado de tu pedido en la web.",
     ],
 )

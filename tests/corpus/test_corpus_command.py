@@ -186,3 +186,11 @@ def test_kaggle_is_asked_only_on_request_and_only_for_what_is_absent(cli, tmp_pa
     assert failed.exit_code == 1 and "Cannot download someone/texts: no route" in failed.stderr
     monkeypatch.setitem(sys.modules, "kagglehub", None)
     assert "sayable[kaggle]" in cli(*command, "--download").stderr
+
+
+def test_a_recipe_can_cut_text_and_drop_sentences_or_documents(tmp_path):
+    write_rows(tmp_path / "a.csv", ["text"], [f"AD {A} {B}"], [f"{C} {D} Buy now."])
+    rules = 'remove = "^AD"\ndrop = "second"\ndrop_documents = "Buy now"'
+    items, counts = corpus(recipe(tmp_path, f'files = "a.csv"\n{rules}'))
+    assert items.text.tolist() == [A]
+    assert counts.loc[0, ["original", "length", "debris"]].tolist() == [5, 1, 3]

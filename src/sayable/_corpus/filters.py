@@ -6,7 +6,7 @@ cheap test, since these run on millions of sentences.
 
 import re
 
-from sayable._corpus.blocks import finished
+from sayable._corpus.blocks import capitalised, finished
 from sayable._corpus.recipe import Kind
 
 _TAG_OR_MAIL = re.compile(r"[@＠]\w|(?<!\w)/?u/\w{3}|__\w+__")
@@ -34,17 +34,25 @@ _NUMBERED = re.compile(
 )
 
 _STRAY_SIGN = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffd\ue000-\uf8ff\\{}\[\]<>|^_=~•·▪●`]")
-_LINKS = ("://", "www.", ".com/", ".org/", ".ly/", "***", "** ", " **", "---", "....")
+_LINKS = ("://", "www.", ".com/", ".org/", ".ly/", "***", "* ", " *", "---", "....")
 _MATHS = re.compile(r"\$(?!\d[\d,.]*[a-zA-Z]{0,2}(?:[ /;:!?)'’\"”+-]|$))[^$]*\$")
 _RUN_ON = re.compile(
     r"[.!?](?<=[a-z]{2}.)(?<![A-Z][a-z]{2}.)(?<!Prof.)(?<!Messrs.)[\"'”’)]? ?[\"'“‘(]?[A-Z]"
 )
 _CUT_SHORT = re.compile(
-    r"\b(?:Mrs?|Ms|Dr|St|Messrs|Nos?|Op|vs?|viz|[Cc]f|e\.g|i\.e|pp?|Fig|Sec)\.$"
+    r"\b(?:Mrs?|Ms|Dr|St|Messrs|Nos?|Op|vs?|viz|[Cc]f|e\.g|i\.e|pp?|Fig|Sec"
+    r"|(?<=or )i+|(?<=and )i+)\.$"
 )
 _TIME_STAMP = re.compile(r"(?:\w+, )?(?:\w+ \d\d?,|\d\d? \w+) \d{4},? (?:at )?\d\d?:\d\d")
 # The number of the next clause or of the page, as opposed to "under clause 8."
 _TRAILING_NUMBER = re.compile(r"(?:[a-z]{2}s|[,;:]) \d\d?\.$")
+_DANGLING = re.compile(r"(?:[,:&…–—-]|\.\.\.| (?:the|an?|and|or|but|my|y?our|any|if))$")
+# A heading that lost its line end, as in "Prices The price is" or "FEES 1.1 The fee is".
+_GLUED_HEADING = re.compile(
+    r" (?<=[^\W_] )(?:The|This|It|If|In|There|We|You|Our|Each|When) [a-z]"
+    r"| (?<=[A-Z]{4} )\d+\.\d+ [A-Z\"“]"
+)
+_OPENING_QUOTE = re.compile(r"‘|(?<!\w)'\w")
 _OPENERS = "\"'“‘(¿¡$£€«„"
 _FUNCTION_WORDS = (
     "the of and to in is it you that for on with was are be this have not i we he she they my your "
@@ -68,7 +76,7 @@ def has_identifier(sentence: str) -> bool:
 
 def is_debris(sentence: str, kind: Kind, language: str) -> bool:
     """Whether it is not one whole sentence of running text in the language."""
-    if kind not in ("line", "post") and _is_fragment(sentence, kind):
+    if kind != "line" and _is_fragment(sentence, kind):
         return True
     if _STRAY_SIGN.search(sentence) or any(link in sentence for link in _LINKS):
         return True
@@ -84,13 +92,22 @@ def is_debris(sentence: str, kind: Kind, language: str) -> bool:
 
 
 def _is_fragment(sentence: str, kind: Kind) -> bool:
+    if kind == "post":
+        # Posts do without capitals and full stops, but a long one is cut and goes on in the next.
+        return bool(_DANGLING.search(sentence, max(0, len(sentence) - 8)))
     first = sentence.lstrip(_OPENERS)[:1]
     if not first.isalnum() or (first.islower() and kind != "mail") or not finished(sentence):
         return True
-    if kind == "legal" and (first.isdigit() or _TRAILING_NUMBER.search(sentence[-8:])):
+    if kind == "legal" and (
+        first.isdigit() or _TRAILING_NUMBER.search(sentence[-8:]) or capitalised(sentence)
+    ):
+        return True
+    # Verse has capitals in mid-sentence, and so has hasty mail.
+    if kind in ("prose", "legal") and _GLUED_HEADING.search(sentence):
         return True
     return bool(
         sentence.isupper()
+        or (sentence[-1] in "'’" and not _OPENING_QUOTE.search(sentence))
         or _TIME_STAMP.match(sentence)
         or _CUT_SHORT.search(sentence, max(0, len(sentence) - 8))
         or _RUN_ON.search(sentence)

@@ -50,6 +50,7 @@ class Source(Settings):
     words: list[int] = Field(default_factory=lambda: [10, 30])
     remove: Expressions = Field(default_factory=list)
     drop: Expressions = Field(default_factory=list)
+    drop_documents: Expressions = Field(default_factory=list)
     encoding: str | None = None
     separator: str | None = None
     sheet: str | None = None

@@ -60,6 +60,7 @@ def sift(documents: Sequence[Document], recipe: Recipe, source: Source, limit: i
     counts, salt = sifted.counts, f"{recipe.seed}:".encode()
     removals = [re.compile(pattern) for pattern in source.remove]
     drops = [re.compile(pattern) for pattern in source.drop]
+    spoilers = [re.compile(pattern) for pattern in source.drop_documents]
     fewest, most = source.words
     kind, language = source.kind, recipe.language
     for document in documents:
@@ -68,6 +69,7 @@ def sift(documents: Sequence[Document], recipe: Recipe, source: Source, limit: i
             text = removal.sub("", text)
         sentences, removed = sentences_of(text, kind, language, cell=document.row > 0)
         counts["not_main"] += removed
+        spoilt = any(spoiler.search(text) for spoiler in spoilers)
         position = 0
         for index, sentence in enumerate(sentences):
             if sentence == BREAK:
@@ -77,7 +79,11 @@ def sift(documents: Sequence[Document], recipe: Recipe, source: Source, limit: i
                 counts["length"] += 1
             elif has_identifier(sentence):
                 counts["identifiers"] += 1
-            elif is_debris(sentence, kind, language) or any(d.search(sentence) for d in drops):
+            elif (
+                spoilt
+                or is_debris(sentence, kind, language)
+                or any(d.search(sentence) for d in drops)
+            ):
                 counts["debris"] += 1
             else:
                 lot = int.from_bytes(blake2b(salt + wording(sentence), digest_size=8).digest())
