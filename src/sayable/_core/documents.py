@@ -41,7 +41,7 @@ def read_documents(
     else:
         expect = [name for name in (text, id, domain, *_TEXT_COLUMNS) if name]
         table = read_table(source, expect=expect, **reading)
-        documents = _from_table(table, text, id, domain, language)
+        documents = documents_from_table(table, text, id, domain, language)
     if not any(document.sentences for document in documents):
         raise InputError(f"{source} holds no text. Give a table of documents or .txt files.")
     return documents
@@ -58,7 +58,7 @@ def _from_text_files(path: Path, language: str, encoding: str | None) -> list[Do
     return documents
 
 
-def _from_table(
+def documents_from_table(
     table: Table, text: str | None, id: str | None, domain: str | None, language: str
 ) -> list[Document]:
     frame = table.frame

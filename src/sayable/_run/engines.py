@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sayable._core.backend import Engine
 from sayable._core.prompts import Question
+from sayable._inference.local import LazyModel
 from sayable._inference.source import ModelSource, locate_model
 from sayable._judges.local import LocalJudgeEngine
 from sayable._scorers.local import LocalScorerEngine
@@ -25,12 +26,17 @@ class Resources:
 
 def judge_engine(spec: JudgeSpec, resources: Resources) -> Engine[Question]:
     if isinstance(spec, LocalJudgeSpec):
-        return LocalJudgeEngine(model_source(spec, resources), spec)
+        return LocalJudgeEngine(lazy_model(spec, resources), spec)
     raise NotImplementedError
 
 
 def scorer_engine(spec: ScorerSpec, resources: Resources) -> Engine[Passage]:
-    return LocalScorerEngine(model_source(spec, resources), spec)
+    return LocalScorerEngine(lazy_model(spec, resources), spec)
+
+
+def lazy_model(spec: LocalModel, resources: Resources) -> LazyModel:
+    source = model_source(spec, resources)
+    return LazyModel(source, device=spec.device, dtype=spec.dtype, batch_tokens=spec.batch_tokens)
 
 
 def model_source(spec: LocalModel, resources: Resources) -> ModelSource:

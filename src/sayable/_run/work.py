@@ -36,10 +36,13 @@ class Work(Generic[Request]):
         total = len(self.requests)
         done = total - len(missing)
         progress(task, done, total)
-        for results in self.engine.answer(missing):
-            self._results.put(results)
-            done += len(results)
-            progress(task, done, total)
+        try:
+            for results in self.engine.answer(missing):
+                self._results.put(results)
+                done += len(results)
+                progress(task, done, total)
+        finally:
+            self.engine.release()
 
     def _missing(self) -> dict[str, Request]:
         return {k: request for k, request in self.requests.items() if not self._results.finished(k)}

@@ -1,0 +1,61 @@
+"""Cheaper ways to the same numbers, for any architecture. Callers check them on a probe."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import torch
+from torch import nn
+
+# Linear maps whose output no other token reads, once they are in the last layer.
+_OWN_TOKEN_ONLY = frozenset(
+    "q_proj query q_lin o_proj out_proj out_lin dense c_proj c_fc gate_proj up_proj gate_up_proj "
+    "down_proj fc1 fc2 lin1 lin2 dense_h_to_4h dense_4h_to_h".split()
+)
+# Each of these spells the tanh approximation out in eight passes over the activations.
+_UNFUSED_GELUS = ("NewGELUActivation", "FastGELUActivation")
+
+
+def fuse_activations(model: nn.Module) -> None:
+    for parent in list(model.modules()):
+        for name, child in parent.named_children():
+            if type(child).__name__ in _UNFUSED_GELUS:
+                setattr(parent, name, nn.GELU(approximate="tanh"))
+
+
+def last_layer_maps(model: Any) -> list[nn.Module]:
+    depth = getattr(model.config.get_text_config(), "num_hidden_layers", None)
+    stacks = [m for m in model.modules() if isinstance(m, nn.ModuleList) and len(m) == depth]
+    if len(stacks) != 1:
+        return []
+    return [
+        module
+        for name, module in stacks[0][-1].named_modules()
+        if name.rpartition(".")[2] in _OWN_TOKEN_ONLY and "expert" not in name
+    ]
+
+
+@contextmanager
+def only_at(maps: list[nn.Module], positions: torch.Tensor, *, total: int) -> Iterator[None]:
+    """Have ``maps`` compute the wanted positions, and give zeros at the others."""
+
+    def forward(usual: Any, hidden: torch.Tensor) -> torch.Tensor:
+        wanted = usual(hidden.reshape(total, -1)[positions])
+        output = wanted.new_zeros(total, wanted.shape[-1]).index_copy_(0, positions, wanted)
+        return output.view(*hidden.shape[:-1], -1)
+
+    maps = maps if len(positions) < total / 2 else []
+    for module in maps:
+        module.__dict__["forward"] = partial(forward, module.forward)
+    try:
+        yield
+    finally:
+        for module in maps:
+            del module.__dict__["forward"]
+
+
+def agree(tuned: Any, plain: Any, dtype: torch.dtype) -> bool:
+    """Whether two sets of log probabilities differ by no more than rounding explains."""
+    tolerance = 5e-4 if dtype == torch.float32 else 0.5
+    return bool((torch.as_tensor(tuned) - torch.as_tensor(plain)).abs().max() <= tolerance)
