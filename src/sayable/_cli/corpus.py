@@ -25,7 +25,7 @@ _FILE = click.Path(path_type=Path)
 @click.option(
     "--workers",
     type=click.IntRange(min=1),
-    help="Processes that clean text.  [default: one a core, at most 4]",
+    help="Processes that clean text.  [default: one a core, at most 3]",
 )
 @click.option("--counts", type=_FILE, metavar="FILE", help="Also save the table of counts.")
 @click.option("--print-recipe", is_flag=True, help="Print the recipe, to save and edit, and stop.")

@@ -15,8 +15,8 @@ from sayable._core.errors import StoppedError
 
 Result = TypeVar("Result")
 
-# One process reads for all, and cannot feed more. It also keeps the memory of all under 500 MB.
-_MOST_WORKERS = 4
+# With more, all processes together could pass 500 MB on long text files.
+_MOST_WORKERS = 3
 
 
 def usual_workers() -> int:
