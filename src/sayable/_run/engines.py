@@ -1,14 +1,17 @@
 """Choosing the back end for a model rater."""
 
 import sqlite3
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from sayable._core.backend import Engine
 from sayable._core.prompts import Question
 from sayable._inference.local import LazyModel
 from sayable._inference.source import ModelSource, locate_model
+from sayable._inference.vllm_model import VllmModel
+from sayable._inference.vllm_precision import Saved, read_saved
 from sayable._judges.local import LocalJudgeEngine
+from sayable._run.ray_engine import RayEngine
 from sayable._scorers.local import LocalScorerEngine
 from sayable._scorers.passages import Passage
 from sayable._store.facts import Facts
@@ -26,17 +29,44 @@ class Resources:
 
 def judge_engine(spec: JudgeSpec, resources: Resources) -> Engine[Question]:
     if isinstance(spec, LocalJudgeSpec):
-        return LocalJudgeEngine(lazy_model(spec, resources), spec)
+        engine = LocalJudgeEngine(lazy_model(spec, resources), spec)
+        if spec.ray is None:
+            return engine
+        return RayEngine(engine, spec, engine.model.source, text=lambda q: f"{q.system}\n{q.user}")
     raise NotImplementedError
 
 
 def scorer_engine(spec: ScorerSpec, resources: Resources) -> Engine[Passage]:
-    return LocalScorerEngine(lazy_model(spec, resources), spec)
+    engine = LocalScorerEngine(lazy_model(spec, resources), spec)
+    if spec.ray is None:
+        return engine
+    return RayEngine(
+        engine, spec, engine.model.source, text=lambda p: f"{p.prefix}\n{p.before}\n{p.text}"
+    )
 
 
 def lazy_model(spec: LocalModel, resources: Resources) -> LazyModel:
     source = model_source(spec, resources)
-    return LazyModel(source, device=spec.device, dtype=spec.dtype, batch_tokens=spec.batch_tokens)
+    if spec.backend == "vllm":
+        return _vllm_model(spec, source, Facts(resources.store))
+    # Under Ray the GPUs are the workers', who find theirs; this machine needs none.
+    device = "auto" if spec.ray is not None and spec.device == "cuda" else spec.device
+    return LazyModel(source, device=device, dtype=spec.dtype, batch_tokens=spec.batch_tokens)
+
+
+def _vllm_model(spec: LocalModel, source: ModelSource, facts: Facts) -> VllmModel:
+    # Kept in the store, so that a finished run needs neither the model nor the network.
+    name = f"weights {source.version}"
+    if (saved := facts.get(name)) is None:
+        facts.put(name, saved := asdict(read_saved(source)))
+    return VllmModel(
+        source,
+        Saved(**saved),
+        options=spec.vllm.model_dump(exclude_none=True),
+        dtype=spec.dtype,
+        batch_tokens=spec.batch_tokens,
+        gpus=spec.vllm.gpus if spec.ray is None else 0,
+    )
 
 
 def model_source(spec: LocalModel, resources: Resources) -> ModelSource:
