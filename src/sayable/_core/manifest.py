@@ -54,6 +54,21 @@ class MinimalPair:
 
 
 @dataclass(frozen=True)
+class Screened:
+    """A participant, by hashed id. ``left_out`` counts answers, and ``reason`` says why."""
+
+    rater: str
+    participant: str
+    answers: int
+    left_out: int = 0
+    reason: str = ""
+    controls: int = 0
+    control_accuracy: float | None = None
+    median_seconds: float | None = None
+    mean: float | None = None
+
+
+@dataclass(frozen=True)
 class Manifest:
     format: int = FORMAT
     title: str = ""
@@ -68,6 +83,7 @@ class Manifest:
     seed: int = 24
     mcnemar: Literal["exact", "chi2"] = "exact"
     z_scores: bool = False
+    participants: tuple[Screened, ...] = ()
 
 
 def manifest_path(ratings: Path) -> Path:

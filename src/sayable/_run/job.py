@@ -5,7 +5,7 @@ from typing import Protocol
 
 import pandas as pd
 
-from sayable._core.manifest import PromptExample, RaterInfo
+from sayable._core.manifest import PromptExample, RaterInfo, Screened
 from sayable._core.progress import Progress
 from sayable._core.ratings import COLUMNS, Status
 from sayable._core.stimuli import Stimulus
@@ -23,6 +23,7 @@ class Rated:
     info: RaterInfo
     prompts: tuple[PromptExample, ...] = ()
     warnings: tuple[str, ...] = ()
+    participants: tuple[Screened, ...] = ()
 
 
 class Job(Protocol):

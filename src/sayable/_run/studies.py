@@ -126,6 +126,7 @@ def _write_outputs(
         seed=study.seed,
         mcnemar=study.file.analysis.mcnemar,
         z_scores=study.file.analysis.z_scores,
+        participants=tuple(person for part in rated for person in part.participants),
     )
     ratings = pd.concat([part.ratings for part in rated], ignore_index=True)
     write_csv(ratings, folder / "ratings.csv")
