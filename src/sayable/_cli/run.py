@@ -9,7 +9,14 @@ from sayable._cli.progress import progress_display
 @click.command()
 @click.argument("study", type=click.Path(path_type=Path))
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="The run's folder.")
-def command(study: Path, out: Path) -> None:
+@click.option(
+    "--max-cost",
+    type=float,
+    metavar="AMOUNT",
+    help="Stop before hosted judges together cost more than this, at the study's prices. "
+    "Earlier runs do not count.",
+)
+def command(study: Path, out: Path, max_cost: float | None) -> None:
     """Rate what is missing, then write the ratings, tables, figures and report.
 
     Results are stored as they arrive. After an interruption the same command continues.
@@ -17,5 +24,5 @@ def command(study: Path, out: Path) -> None:
     from sayable._run.studies import run
 
     with progress_display() as progress:
-        ratings = run(study, out=out, progress=progress)
+        ratings = run(study, out=out, max_cost=max_cost, progress=progress)
     finish_run(ratings, out)

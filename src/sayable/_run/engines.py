@@ -10,12 +10,15 @@ from sayable._inference.local import LazyModel
 from sayable._inference.source import ModelSource, locate_model
 from sayable._inference.vllm_model import VllmModel
 from sayable._inference.vllm_precision import Saved, read_saved
+from sayable._judges.hosted.budget import Budget
+from sayable._judges.hosted.engine import HostedJudgeEngine
 from sayable._judges.local import LocalJudgeEngine
 from sayable._run.ray_engine import RayEngine
 from sayable._scorers.local import LocalScorerEngine
 from sayable._scorers.passages import Passage
 from sayable._store.facts import Facts
 from sayable._study.compute import LocalModel
+from sayable._study.hosted import HostedJudgeSpec
 from sayable._study.models import JudgeSpec, LocalJudgeSpec, ScorerSpec
 
 
@@ -25,6 +28,7 @@ class Resources:
 
     store: sqlite3.Connection
     folder: Path = field(default_factory=Path)
+    budget: Budget = field(default_factory=Budget)
 
 
 def judge_engine(spec: JudgeSpec, resources: Resources) -> Engine[Question]:
@@ -33,7 +37,8 @@ def judge_engine(spec: JudgeSpec, resources: Resources) -> Engine[Question]:
         if spec.ray is None:
             return engine
         return RayEngine(engine, spec, engine.model.source, text=lambda q: f"{q.system}\n{q.user}")
-    raise NotImplementedError
+    assert isinstance(spec, HostedJudgeSpec)
+    return HostedJudgeEngine(spec, resources.store, resources.budget)
 
 
 def scorer_engine(spec: ScorerSpec, resources: Resources) -> Engine[Passage]:

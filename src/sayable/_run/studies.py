@@ -12,6 +12,7 @@ from sayable._core.files import PathLike, output_folder
 from sayable._core.manifest import Manifest, PromptExample, write_manifest
 from sayable._core.progress import Progress, silent
 from sayable._core.tables import write_csv
+from sayable._judges.hosted.budget import Budget
 from sayable._run.engines import Resources
 from sayable._run.human_job import HumanJob
 from sayable._run.job import Job, Rated
@@ -54,16 +55,20 @@ def check(study: PathLike) -> Check:
     )
 
 
-def run(study: PathLike, *, out: PathLike, progress: Progress = silent) -> pd.DataFrame:
+def run(
+    study: PathLike, *, out: PathLike, max_cost: float | None = None, progress: Progress = silent
+) -> pd.DataFrame:
     """Rate what the store in ``out`` lacks, write the outputs, and return the ratings table.
 
-    Rows with the status ``error`` are tried again by the next call.
+    Rows with the status ``error`` are tried again by the next call. ``max_cost`` caps what this
+    call spends on all hosted judges together, at the study's prices. Earlier calls do not count.
     """
+    budget = Budget(max_cost)
     loaded = _load(study)
     _refuse_overwriting(loaded, Path(out) / "ratings.csv")
     folder = output_folder(out)
     with exclusive_run(folder), open_store(folder / STORE_NAME) as store:
-        jobs = _jobs(loaded, Resources(store, loaded.folder))
+        jobs = _jobs(loaded, Resources(store, loaded.folder, budget))
         for job in jobs:
             job.verify()
         for job in jobs:

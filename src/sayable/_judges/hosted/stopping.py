@@ -1,0 +1,33 @@
+"""The one message with which a fault of the whole endpoint ends a run."""
+
+from urllib.parse import urlsplit
+
+from sayable._core.errors import StoppedError
+from sayable._judges.hosted.faults import Fault
+from sayable._judges.hosted.keys import variable
+from sayable._study.hosted import HostedJudgeSpec
+
+_ADVICE = {
+    "unreachable": "Check that the server is running, and check base_url",
+    "timeout": "Check the server, or raise timeout, or lower concurrency",
+    "garbled": "Check the server, and that base_url is an OpenAI-compatible API",
+    "server": "Check the server, or try later",
+    "rate": "The rate limit does not lift: try later",
+    "quota": "The account's quota or balance is used up: add credit or raise its limit",
+    "address": "Check the model's name, and base_url, which mostly ends in /v1",
+}
+
+
+def where(spec: HostedJudgeSpec) -> str:
+    return f"{spec.model} at {urlsplit(spec.base_url).netloc}"
+
+
+def stopped(spec: HostedJudgeSpec, fault: Fault, *, advice: str | None = None) -> StoppedError:
+    if fault.kind == "key" and spec.api_key_env:
+        advice = f"Check the key in {variable(spec)}, and that it may use this model"
+    elif fault.kind == "key":
+        advice = "No key was sent: put one in an environment variable, and name that in api_key_env"
+    advice = advice or _ADVICE.get(fault.kind, "Change the rater's settings to suit this model")
+    return StoppedError(
+        f"{where(spec)}: {fault}. {advice}. Finished work is kept: the same command continues."
+    )
