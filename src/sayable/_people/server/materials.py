@@ -24,7 +24,10 @@ class Materials:
         self.study, self.rater, self.survey = study, rater, spec.survey
         self.scale = Scale(*spec.scale)
         self.language = study.file.items.language
-        self.wording = resolve_wording(spec.survey, self.scale, item_language=self.language)
+        sides = {c.sides for c in self.conditions.values() if c.context != "none"}
+        self.wording = resolve_wording(
+            spec.survey, self.scale, item_language=self.language, both_sides="before" not in sides
+        )
 
     @cached_property
     def conditions(self) -> dict[str, Condition]:

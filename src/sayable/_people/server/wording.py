@@ -33,11 +33,15 @@ class Wording:
         return "rtl" if _primary(self.language) in _RIGHT_TO_LEFT else "ltr"
 
 
-def resolve_wording(survey: SurveySpec, scale: Scale, *, item_language: str) -> Wording:
+def resolve_wording(
+    survey: SurveySpec, scale: Scale, *, item_language: str, both_sides: bool
+) -> Wording:
     slides, defaults = _data("bernardy-2018.toml"), _data("defaults.toml")
     other = defaults["binary" if len(scale.points) == 2 else "graded"]
     usual = slides if scale == _SLIDES_SCALE else other
     text = survey.text.model_dump() | slides["text"] | defaults["text"] | usual["text"]
+    if not both_sides or survey.assignment == "latin-square":
+        text["context_instructions"] = defaults["some_context"]
     if survey.verbatim:
         extra = slides["verbatim"]
         instructions = f"{extra['requirement']}\n\n{text['instructions']}"

@@ -1,0 +1,18 @@
+import pytest
+
+from tests.server.driving import Site, write_study
+
+
+@pytest.fixture
+def site(tmp_path):
+    """Write a study and serve it. A second call is an edit and a restart."""
+    opened = []
+
+    def open_site(rows=None, **options):
+        study = write_study(tmp_path, rows, **options)
+        opened.append(Site(study, options.get("rater", "people")))
+        return opened[-1]
+
+    yield open_site
+    for each in opened:
+        each.store.close()

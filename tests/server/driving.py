@@ -1,0 +1,125 @@
+"""Small studies, and a participant who fills in the forms without a browser."""
+
+import csv
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+from html import unescape
+from types import SimpleNamespace
+
+from sayable._people.collected import collected_answers
+from sayable._people.server.app import create_app
+from sayable._people.server.experiment import Experiment
+from sayable._people.server.materials import Materials
+from sayable._store.database import connect
+from sayable._study.study import load_study
+
+NO_PRACTICE = "practice = []\n"
+
+
+def sentences(count, variants=1):
+    return [
+        {
+            "text": f"Sentence {n} in form {v}.",
+            "group": f"g{n}",
+            "before": f"Long before {n}. Just before {n}.",
+            "after": f"Just after {n}. Long after {n}.",
+        }
+        for n in range(count)
+        for v in range(variants)
+    ]
+
+
+def write_study(
+    folder,
+    rows=None,
+    *,
+    survey=NO_PRACTICE,
+    scale=(1, 4),
+    design='preset = "document-context"',
+    items="",
+    rater="people",
+):
+    rows = rows or sentences(5)
+    with (folder / "items.csv").open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+    study = folder / "study.toml"
+    study.write_text(
+        f'[items]\npath = "items.csv"\n{items}\n[design]\n{design}\n'
+        f'[raters.{rater}]\nkind = "human"\nscale = {list(scale)}\n'
+        + (f"[raters.{rater}.survey]\n{survey}" if survey else ""),
+        encoding="utf-8",
+    )
+    return study
+
+
+class Site:
+    """The application on a real store, with a clock that the test moves."""
+
+    def __init__(self, study, rater="people"):
+        self.time, self.rater = 1_800_000_000.0, rater
+        self.study = load_study(study)
+        self.store = connect(study.parent / "run.sqlite")
+        materials = Materials(self.study, rater)
+        self.experiment = Experiment(materials, self.store, now=lambda: self.time)
+        self.app = create_app(self.experiment)
+
+    def visit(self, query=""):
+        return Person(self.app.test_client()).open(f"/?{query}")
+
+    def join(self, name, query=""):
+        """Someone who has consented and read the instructions."""
+        return self.visit(f"participant={name}&{query}").submit().submit()
+
+    def collected(self):
+        return collected_answers(self.store, self.study, self.rater)
+
+
+class Person:
+    def __init__(self, client):
+        self.client = client
+
+    def open(self, url):
+        return self._show(self.client.get(url, follow_redirects=True))
+
+    def form(self):
+        method, action = re.search(r'<form method="(\w+)" action="(.*?)"', self.html).groups()
+        hidden = re.findall(r'type="hidden" name="(\w+)" value="(.*?)"', self.html)
+        return method, f"/{unescape(action)}", {name: unescape(value) for name, value in hidden}
+
+    def submit(self, form=None, *, headers=None, **fields):
+        method, action, hidden = form or self.form()
+        data = {"data" if method == "post" else "query_string": hidden | fields}
+        return self._show(
+            self.client.open(action, method=method, headers=headers, follow_redirects=True, **data)
+        )
+
+    def finish(self, rating=lambda sentence: 3):
+        """Rate all that is left, and give the sentences in the order seen."""
+        seen = []
+        while self.sentence is not None:
+            seen.append(self.sentence)
+            assert self.submit(rating=rating(self.sentence)).status == 200
+        return seen
+
+    def _show(self, response):
+        self.html, self.status, self.url = response.text, response.status_code, response.request.url
+        found = re.search(r'<strong id="sentence">(.*?)</strong>', self.html, re.S)
+        self.sentence = unescape(found[1]) if found else None
+        self.text = " ".join(unescape(re.sub(r"<[^>]*>", "", self.html)).split())
+        return self
+
+
+@contextmanager
+def serving(study, out, port=0):
+    """The real command, on loopback."""
+    command = [sys.executable, "-m", "sayable", "serve", study, "--out", out, "--port", str(port)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            link, progress = (process.stdout.readline().split()[-1] for _ in range(2))
+            yield SimpleNamespace(link=link, progress=progress, process=process)
+        finally:
+            process.kill()
