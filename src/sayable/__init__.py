@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from sayable._run.judging import judge
     from sayable._run.reporting import report
     from sayable._run.roundtrips import roundtrip
-    from sayable._run.scoring import plot_surprisal, score, surprisal
+    from sayable._run.scoring import score
+    from sayable._run.surprisals import plot_surprisal, surprisal
     from sayable._run.serving import serve
     from sayable._run.starters import init
     from sayable._run.studies import Check, check, run
@@ -46,13 +47,13 @@ _MODULES = {
     "demo": "demonstration",
     "init": "starters",
     "judge": "judging",
-    "plot_surprisal": "scoring",
+    "plot_surprisal": "surprisals",
     "report": "reporting",
     "roundtrip": "roundtrips",
     "run": "studies",
     "score": "scoring",
     "serve": "serving",
-    "surprisal": "scoring",
+    "surprisal": "surprisals",
 }
 
 if not TYPE_CHECKING:

@@ -84,8 +84,9 @@ def _load(path: PathLike) -> Study:
 
 
 def _refuse_overwriting(study: Study, ratings: Path) -> None:
-    paths = [study.file.items.path, *(getattr(spec, "path", None) for spec in study.raters.values())]
-    if any(path and study.locate(path).resolve() == ratings.resolve() for path in paths):
+    people = [spec for spec in study.raters.values() if isinstance(spec, HumanSpec)]
+    paths = [study.file.items.path, *(path for spec in people for path in spec.sources)]
+    if any(study.locate(path).resolve() == ratings.resolve() for path in paths):
         raise InputError(f"{ratings} is an input of this study. Choose another folder for --out.")
 
 

@@ -50,10 +50,14 @@ class LocalScorerEngine:
 
     def answer(self, requests: Mapping[str, Passage]) -> Iterator[dict[str, Result]]:
         # In this order, passages with one context are neighbours.
-        keys = sorted(requests, key=lambda k: (requests[k].prefix, requests[k].before, requests[k].text))
+        keys = sorted(
+            requests, key=lambda k: (requests[k].prefix, requests[k].before, requests[k].text)
+        )
         with self.model.computing():
             for start in range(0, len(keys), _CHUNK):
-                yield from self._answer({key: requests[key] for key in keys[start : start + _CHUNK]})
+                yield from self._answer(
+                    {key: requests[key] for key in keys[start : start + _CHUNK]}
+                )
 
     def release(self) -> None:
         self.model.release()
@@ -73,7 +77,9 @@ class LocalScorerEngine:
                 f"{name!r} is an encoder-decoder model, which gives a sentence no probability of "
                 "its own. Choose a causal or a masked model, or use this one as a judge."
             )
-        expected = self._spec.architecture or ("masked" if self._spec.masking != "original" else found)
+        expected = self._spec.architecture or (
+            "masked" if self._spec.masking != "original" else found
+        )
         if found != expected:
             raise InputError(
                 f"{name!r} is a {found} model, but the settings are for a {expected} one. Choose "
@@ -88,7 +94,7 @@ class LocalScorerEngine:
             if framed is None:
                 reason = f"the sentence exceeds the model's {self.model.checkpoint.window} tokens"
                 failed[key] = Result("too_long", {"error": reason})
-            elif not framed.sentence:
+            elif not (passage.text and framed.words):
                 failed[key] = Result("refused", {"error": "the sentence has no tokens"})
             else:
                 keys.append(key)
@@ -106,10 +112,18 @@ class LocalScorerEngine:
             boundaries = [(*framed.sentence[:cut], WORD_START) for cut in cuts]
             queries.append(Query(framed.left, (framed.sentence, *boundaries)))
         for answers in self.model.runner.logprobs(queries):
-            yield {
-                n: {"logprobs": first, **({"boundaries": [b[-1] for b in rest]} if rest else {})}
-                for n, (first, *rest) in answers.items()
-            }
+            yield {n: self._with_boundaries(ready[n][1], *answer) for n, answer in answers.items()}
+
+    def _with_boundaries(
+        self, framed: Framed, logprobs: list[float], *cuts: list[float]
+    ) -> dict[str, list[float]]:
+        if not cuts:
+            return {"logprobs": logprobs}
+        boundaries = [cut[-1] for cut in cuts]
+        # A text's first word has no space before it, so what is known of it is the opposite.
+        if framed.sentence[0] not in self.model.vocabulary.word_starts:
+            boundaries[0] = math.log(max(-math.expm1(boundaries[0]), math.exp(logprobs[0])))
+        return {"logprobs": logprobs, "boundaries": boundaries}
 
     def _pseudo(self, ready: Sequence[tuple[Passage, Framed]]) -> _Scored:
         from sayable._inference.masked import Cloze

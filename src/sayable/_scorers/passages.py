@@ -8,7 +8,7 @@ Whatever the model, a scorer's ``Result.data`` holds:
 - ``ids``: the tokens' numbers in the model's vocabulary;
 - ``context_dropped``: the tokens of context that were cut;
 - ``boundaries``, where asked for: the log probability that a new word starts, before each token
-  and after the last.
+  and after the last. For a first token without a space, that one does not.
 """
 
 from dataclasses import dataclass

@@ -70,6 +70,12 @@ class ScorerSpec(LocalModel):
     end_token: bool = False
     context_tokens: NonNegativeInt | None = None
 
+    @model_validator(mode="after")
+    def _tokens_need_a_corpus(self) -> "ScorerSpec":
+        if self.unit == "token" and self.unigrams is None:
+            raise ValueError("unigrams by token are counted in a corpus. Name one as unigrams")
+        return self
+
     @classmethod
     def hint_for(cls, key: str, known: list[str]) -> str:
         if key == "base_url":

@@ -1,0 +1,42 @@
+"""A scorer's engine and its unigram model, which together give the measures."""
+
+from sayable._core.progress import Progress
+from sayable._core.ratings import CONTEXT_DROPPED, Status
+from sayable._run.engines import Resources, lazy_model, scorer_engine
+from sayable._run.work import Work
+from sayable._scorers.counting import CorpusUnigrams
+from sayable._scorers.measures import measures
+from sayable._scorers.unigrams import Unigrams, WordFrequencies
+from sayable._store.facts import Facts
+from sayable._study.models import ScorerSpec
+
+
+class Scorer:
+    def __init__(self, spec: ScorerSpec, resources: Resources, *, language: str) -> None:
+        self.work = Work(scorer_engine(spec, resources), resources.store)
+        self.unigrams = _unigrams(spec, resources, language)
+
+    @property
+    def signature(self) -> str:
+        return f"{self.work.engine.signature}|{self.unigrams.signature}"
+
+    def complete(self, task: str, progress: Progress) -> None:
+        self.unigrams.load(progress)
+        self.work.complete(task, progress)
+
+    def measures(self, key: str) -> tuple[Status, dict[str, float]]:
+        result = self.work.result(key)
+        if result.status != "ok":
+            return result.status, {}
+        data = result.data
+        unigrams = self.unigrams.logprobs(self.work.requests[key].text, data["ids"])
+        counts = {"tokens": len(data["ids"]), CONTEXT_DROPPED: data[CONTEXT_DROPPED]}
+        return "ok", measures(data["logprobs"], unigrams) | counts
+
+
+def _unigrams(spec: ScorerSpec, resources: Resources, language: str) -> Unigrams:
+    if spec.unigrams is None:
+        return WordFrequencies(language)
+    tokenizer = lazy_model(spec, resources) if spec.unit == "token" else None
+    corpus = resources.folder / spec.unigrams
+    return CorpusUnigrams(corpus, Facts(resources.store), language=language, model=tokenizer)
