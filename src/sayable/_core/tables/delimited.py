@@ -74,7 +74,7 @@ def _lines(text: TextIO, name: str, separator: str = "") -> Iterator[str]:
     text.seek(0)
     rare_returns = (
         bool(separator)
-        and "\r\r" not in head
+        and "\r\r\n" not in head
         and (head.count("\r") - head.count("\r\n") < head.count("\n"))
     )
     width = max((line.count(separator) for line in head.split("\n", 1)[:1]), default=0)

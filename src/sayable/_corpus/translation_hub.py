@@ -1,0 +1,153 @@
+"""Translating with an encoder-decoder model on this machine."""
+
+import json
+import logging
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from sayable._core.backend import Result
+from sayable._core.errors import InputError
+from sayable._corpus.translation import OPUS_MT, Translation, language_name
+from sayable._inference.loading import load_checkpoint, load_weights, quiet_transformers
+from sayable._inference.source import ModelSource
+
+_BATCH = 16
+_MOST_TOKENS = 512
+_PROMPTED = ("t5", "mt5", "umt5")
+_T5_LANGUAGES = {"en", "de", "es", "fr", "ro"}
+
+
+class HubTranslator:
+    """Greedy decoding, so that a text's translation does not depend on a seed."""
+
+    def __init__(self, source: ModelSource) -> None:
+        self._source = source
+        self._loaded: tuple[Any, Any] | None = None
+        self.name = source.signature
+        self.identity = {"task": "translation", "decoding": "greedy", **source.identity}
+
+    def answer(self, requests: Mapping[str, Translation]) -> Iterator[dict[str, Result]]:
+        """All the requests have one source language and one target."""
+        keys = sorted(requests, key=lambda key: -len(requests[key].text))
+        for start in range(0, len(keys), _BATCH):
+            yield self._translate({key: requests[key] for key in keys[start : start + _BATCH]})
+
+    def _translate(self, batch: dict[str, Translation]) -> dict[str, Result]:
+        import torch
+
+        if self._loaded is None:
+            checkpoint = load_checkpoint(self._source)
+            self._loaded = checkpoint.tokenizer, load_weights(checkpoint)
+        tokenizer, model = self._loaded
+        first = next(iter(batch.values()))
+        prefix, steering = self._direction(tokenizer, model.config, first.source, first.target)
+        window = min(_MOST_TOKENS, getattr(model.config, "max_position_embeddings", _MOST_TOKENS))
+        # A "</s>" inside a sentence is text.
+        tokens = {
+            key: tokenizer(prefix + request.text, split_special_tokens=True, verbose=False)
+            for key, request in batch.items()
+        }
+        fitting = {key: row for key, row in tokens.items() if len(row["input_ids"]) <= window}
+        results = dict.fromkeys(batch, Result("too_long"))
+        if not fitting:
+            return results
+        # Each text has its own limit, so that its batch does not decide what is cut short.
+        limits = [min(window - 1, 3 * len(row["input_ids"]) + 20) for row in fitting.values()]
+        inputs = tokenizer.pad(list(fitting.values()), return_tensors="pt").to(model.device)
+        with torch.inference_mode(), quiet_transformers():
+            outputs = model.generate(
+                **inputs, **steering, do_sample=False, num_beams=1, max_length=max(limits) + 1
+            )
+        # The decoder starts with a token of its own, and then any language token.
+        lead = 2 if "forced_bos_token_id" in steering else 1
+        for key, limit, output in zip(fitting, limits, outputs.tolist(), strict=True):
+            if tokenizer.eos_token_id in output[1 : limit + 1]:
+                text = tokenizer.decode(output[lead:], skip_special_tokens=True)
+                results[key] = Result("ok", {"text": text})
+        return results
+
+    def _direction(
+        self, tokenizer: Any, config: Any, source: str, target: str
+    ) -> tuple[str, dict[str, Any]]:
+        """How this family is told the languages: a prefix, or the first token of its output."""
+        # Marian forces an end token at the limit, which would pass off a cut text as whole.
+        steering: dict[str, Any] = {"forced_eos_token_id": None}
+        if config.model_type in _PROMPTED:
+            return f"translate {language_name(source)} to {language_name(target)}: ", steering
+        if config.model_type == "marian":
+            return self._marian_prefix(tokenizer, target), steering
+        tokenizer.src_lang = self._language_token(tokenizer, source).strip("_")
+        first = tokenizer.convert_tokens_to_ids(self._language_token(tokenizer, target))
+        return "", {**steering, "forced_bos_token_id": first}
+
+    def _marian_prefix(self, tokenizer: Any, target: str) -> str:
+        if not (targets := tokenizer.supported_language_codes):
+            return ""
+        for code in (target, _three_letters(target)):
+            if f">>{code}<<" in targets:
+                return f">>{code}<< "
+        raise self._lacks(target)
+
+    def _language_token(self, tokenizer: Any, code: str) -> str:
+        """As M2M-100 or NLLB spells it."""
+        from langcodes import Language
+
+        usual = Language.get(code).maximize()
+        # NLLB names the standard variety where the code stands for several.
+        letters = {"ar": "arb", "no": "nob"}.get(code) or _three_letters(code)
+        for token in (f"__{code}__", f"{letters}_{usual.script}", code):
+            if (
+                tokenizer.convert_tokens_to_ids(token) not in (None, tokenizer.unk_token_id)
+                and "_" in token
+            ):
+                return token
+        raise self._lacks(code)
+
+    def _lacks(self, code: str) -> InputError:
+        return InputError(
+            f"The model {self._source.name!r} has no code for {language_name(code)}. Give the "
+            "language as its model card spells it, or choose another model."
+        )
+
+
+def check_translator(source: ModelSource, languages: set[str], *, both_ways: bool) -> None:
+    """Refuse a model that cannot do the work, from its configuration alone."""
+    from huggingface_hub import hf_hub_download
+
+    folder = source.folder
+    path = (
+        folder / "config.json"
+        if folder
+        else hf_hub_download(source.name, "config.json", revision=source.revision)
+    )
+    try:
+        config = json.loads(Path(path).read_bytes())
+    except ValueError:
+        raise InputError(f"{path} is not valid JSON. Save or download the model again.") from None
+    kind = config.get("model_type")
+    if kind not in (*_PROMPTED, "marian", "m2m_100"):
+        raise InputError(
+            f"{source.name!r} is not a translation model of the OPUS-MT, T5, M2M-100 or NLLB "
+            "family. To translate with a chat model, serve it and give --base-url."
+        )
+    if kind == "marian" and both_ways:
+        raise InputError(
+            f"{source.name!r} translates one way only. Write {{source}} and {{target}} where its "
+            f"name has the languages, as in {OPUS_MT}."
+        )
+    if kind in _PROMPTED and (unknown := sorted(languages - _T5_LANGUAGES)):
+        logging.getLogger(__name__).warning(
+            "T5 models learn little or no %s. Read the `translation` column before you rely on "
+            "those variants.",
+            " or ".join(map(language_name, unknown)),
+        )
+
+
+def _three_letters(code: str) -> str:
+    from langcodes import Language
+
+    try:
+        return Language.get(code, normalize=False).to_alpha3()
+    except LookupError:
+        return code
