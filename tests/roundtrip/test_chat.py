@@ -175,6 +175,7 @@ def test_a_folder_of_text_files(run, tmp_path):
         (["--text", "body"], "no column 'body'"),
         (["--api-key-env", "UNSET_VARIABLE"], "is not set"),
         (["--base-url", "localhost:8080"], "not a URL"),
+        (["--base-url", "http://127.0.0.1:port/v1"], "not a URL"),
         (["--out", "items.docx"], "End its name with"),
     ],
 )

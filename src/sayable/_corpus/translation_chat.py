@@ -33,15 +33,13 @@ class ChatTranslator:
     def __init__(
         self, model: str, base_url: str, *, api_key_env: str | None, concurrency: int
     ) -> None:
-        address = urlsplit(base_url)
-        if address.scheme not in ("http", "https") or not address.hostname:
-            raise InputError("--base-url is not a URL. Write it like http://127.0.0.1:8080/v1.")
-        if address.username or address.query:
-            raise InputError("--base-url must hold no key or query. Use --api-key-env for a key.")
+        _check_url(base_url)
         # With no variable named, no key is sent: OPENAI_API_KEY is not for every server.
         self._key = os.environ.get(api_key_env, "").strip() if api_key_env else "none"
         if not self._key:
             raise InputError("The variable that --api-key-env names is not set. Put the key in it.")
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise InputError("The key holds a character that no key has. Copy it again.")
         self._base_url, self._concurrency = base_url.rstrip("/"), concurrency
         self._sampling: dict[str, Any] = {"temperature": 0}
         self.name = model
@@ -113,6 +111,18 @@ class ChatTranslator:
 
     def _stopped(self, why: str) -> StoppedError:
         return StoppedError(f"{self._base_url} {why}.")
+
+
+def _check_url(base_url: str) -> None:
+    try:
+        address = urlsplit(base_url)
+        valid = address.scheme in ("http", "https") and address.hostname and address.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise InputError("--base-url is not a URL. Write it like http://127.0.0.1:8080/v1.")
+    if address.username or address.query:
+        raise InputError("--base-url must hold no key or query. Use --api-key-env for a key.")
 
 
 def _read_reply(reply: Any, original: str) -> Result:

@@ -138,7 +138,7 @@ def _read(
         raise InputError(f"{table.name} has no rows. Give documents or sentences.")
     if documents or (documents is None and not table.find(*_ITEM_COLUMNS)):
         return documents_from_table(table, columns["text"], None, None, language)
-    named = {role: table.require(name) for role, name in columns.items() if name}
+    named: dict[str, Any] = {role: table.require(name) for role, name in columns.items() if name}
     if "text" not in named:
         named["text"] = table.find("text", "sentence") or table.require("text")
     return read_items(table.frame, ItemsSpec(path=table.name, **named)).items
