@@ -5,10 +5,13 @@ from collections.abc import Callable
 from sayable._report.data import ReportData
 from sayable._report.section import Section
 from sayable._report.sections.agreement import rater_agreement, scale_agreement
+from sayable._report.sections.alignment import human_alignment
+from sayable._report.sections.compression import rating_compression
 from sayable._report.sections.families import model_families
 from sayable._report.sections.health import data_health
 from sayable._report.sections.means import continuous_values
 from sayable._report.sections.pairs import minimal_pairs
+from sayable._report.sections.people import human_ratings
 from sayable._report.sections.rates import acceptance
 from sayable._report.sections.shifts import verdict_shifts
 from sayable._report.sections.stability import verdict_stability
@@ -18,6 +21,9 @@ SECTIONS: tuple[Callable[[ReportData], Section | None], ...] = (
     minimal_pairs,
     acceptance,
     continuous_values,
+    human_ratings,
+    rating_compression,
+    human_alignment,
     verdict_shifts,
     verdict_stability,
     rater_agreement,

@@ -1,30 +1,99 @@
-"""People's part of a run."""
+"""People's part of a run: their answers are read and screened, and nothing is asked of them."""
+
+from functools import cache, cached_property, partial
 
 import pandas as pd
 
-from sayable._core.manifest import PromptExample
+from sayable._core.manifest import PromptExample, RaterInfo
 from sayable._core.progress import Progress
+from sayable._core.ratings import COLUMNS, ORIGINAL, RATING
+from sayable._core.stimuli import Scale
+from sayable._people.collected import collected_answers
+from sayable._people.controls import Controls
+from sayable._people.imported import Imported, exported_answers, listed_answers
+from sayable._people.pseudonyms import pseudonym
+from sayable._people.screening import Screening, screen
 from sayable._run.engines import Resources
-from sayable._run.job import Rated
+from sayable._run.job import PLAN_COLUMNS, Rated
 from sayable._study.human import HumanSpec
 from sayable._study.study import Study
 
 
 class HumanJob:
     def __init__(self, study: Study, name: str, spec: HumanSpec, resources: Resources) -> None:
-        raise NotImplementedError
+        self._study, self._name, self._spec, self._store = study, name, spec, resources.store
+        self._at = f"{study.source}, raters.{name}"
+        self._hashed = cache(partial(pseudonym, resources.store))
 
     def plan(self) -> pd.DataFrame:
-        raise NotImplementedError
+        """People cost no calls. Their files are read all the same, to find faults early."""
+        self.verify()
+        rows = [(self._name, c.name, ORIGINAL, 0, 0, None) for c in self._study.conditions]
+        return pd.DataFrame(rows, columns=list(PLAN_COLUMNS))
 
     def prompts(self) -> tuple[PromptExample, ...]:
         return ()
 
     def verify(self) -> None:
-        raise NotImplementedError
+        self._answers()
 
     def complete(self, progress: Progress) -> None:
-        raise NotImplementedError
+        pass
 
     def collect(self) -> Rated:
-        raise NotImplementedError
+        given = self._answers()
+        rules = self._spec.screening
+        screening = screen(given.answers, rules, rater=self._name, hashed=self._hashed)
+        ratings = self._ratings(screening.kept)
+        warnings = [*given.warnings, *(f"{self._name}: {text}" for text in screening.warnings)]
+        if given.answers.empty:
+            more = "Collect them with `sayable serve` and the same --out, then run this again."
+            fix = more if self._spec.collects else "Check its files and conditions."
+            warnings.append(f"{self._name}: there are no ratings yet. {fix}")
+        info = self._info(ratings, screening)
+        return Rated(ratings, info, warnings=tuple(warnings), participants=screening.participants)
+
+    def _answers(self) -> Imported:
+        # Not cached when collecting, since people go on answering while the models run.
+        return self._collected() if self._spec.collects else self._imported
+
+    @cached_property
+    def _imported(self) -> Imported:
+        read = listed_answers if self._spec.columns else exported_answers
+        found = read(self._study, self._spec, self._at)
+        ids = [self._hashed(id) if id else "" for id in found.answers["participant"].tolist()]
+        warnings = tuple(f"{self._name}: {text}" for text in found.warnings)
+        return Imported(found.answers.assign(participant=pd.array(ids, dtype=str)), warnings)
+
+    def _collected(self) -> Imported:
+        found = collected_answers(self._store, self._study, self._name)
+        controls = Controls(self._study, self._spec, self._at)
+        answers = controls.marked(found.answers.assign(discarded=""))
+        return Imported(answers, found.warnings)
+
+    def _ratings(self, kept: pd.DataFrame) -> pd.DataFrame:
+        study = self._study
+        cells = pd.DataFrame(
+            [(i.id, i.group, i.domain, c.name) for c in study.conditions for i in study.items],
+            columns=["item", "group", "domain", "condition"],
+        )
+        rows = cells.merge(kept[["item", "condition", "participant", "value"]])
+        rows = rows.assign(variant=ORIGINAL, rater=self._name, measure=RATING, status="ok")
+        return rows[list(COLUMNS)]
+
+    def _info(self, ratings: pd.DataFrame, screening: Screening) -> RaterInfo:
+        spec, (low, high) = self._spec, self._spec.scale
+        origin = "collected" if spec.collects else "imported"
+        left = sum(person.left_out == person.answers for person in screening.participants)
+        counts = f"|participants:{len(screening.participants)}|left-out:{left}"
+        return RaterInfo(
+            self._name,
+            "human",
+            signature=f"{origin}|scale:{low}-{high}{counts if screening.participants else ''}",
+            method=(
+                f"The rater {self._name} is {len(ratings):,} ratings by people on a scale of {low} "
+                f"to {high}, {'collected in a browser' if spec.collects else 'read from a file'}. "
+                f"{screening.method}"
+            ).strip(),
+            scale=Scale(low, high),
+        )

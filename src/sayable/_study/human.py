@@ -61,7 +61,7 @@ class HumanSpec(Settings):
     kind: Literal["human"] = "human"
     scale: ScaleEnds = (1, 4)
     continuous: bool = False
-    labels: dict[str, float] = {}
+    labels: dict[str, float] = Field(default_factory=dict)
 
     columns: dict[str, str] | None = Field(None, min_length=1)
 
@@ -70,9 +70,9 @@ class HumanSpec(Settings):
     format: str | None = None
     fields: FieldNames = FieldNames()
     question: str | None = None
-    only: dict[str, str] = {}
+    only: dict[str, str] = Field(default_factory=dict)
     condition: str | None = None
-    conditions: dict[str, str] = {}
+    conditions: dict[str, str] = Field(default_factory=dict)
     encoding: str | None = None
     separator: str | None = None
     sheet: str | None = None
@@ -120,5 +120,7 @@ class HumanSpec(Settings):
         accepted = [rating for control in self.screening.controls for rating in control.accept]
         for key, ratings in (("labels", self.labels.values()), ("screening.controls", accepted)):
             if off := [rating for rating in ratings if not low <= rating <= high]:
-                raise ValueError(f"{key} has the rating {off[0]:g}. Give ratings from {low} to {high}")
+                raise ValueError(
+                    f"{key} has the rating {off[0]:g}. Give ratings from {low} to {high}"
+                )
         return self

@@ -1,0 +1,1 @@
+"""Readers of survey tools' exports. Each gives the responses as the tool saved them."""

@@ -1,0 +1,203 @@
+"""People's answers from outside: lists in the items file, or a survey tool's export."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+
+import pandas as pd
+
+from sayable._core.errors import InputError, suggest
+from sayable._people.controls import Controls
+from sayable._people.exports.files import export_files, read_export
+from sayable._people.exports.sheet import Response, given
+from sayable._people.matching import Match, Matcher, Mention
+from sayable._people.values import RatingReader
+from sayable._study.builtin import built_in
+from sayable._study.human import HumanSpec
+from sayable._study.study import Study
+
+# As in `Collected.answers`. ``discarded`` is the survey tool's reason not to count an answer.
+_TYPES = {
+    "participant": str,
+    "item": str,
+    "condition": str,
+    "value": float,
+    "seconds": float,
+    "control": bool,
+    "passed": bool,
+    "finished": bool,
+    "discarded": str,
+}
+_SEPARATORS = re.compile(r"\s*[,;|]\s*")
+_FRACTION = re.compile(r"-?\d+\.\d*[1-9]\d*|-?\d+,\d{2,}")
+
+
+@dataclass(frozen=True)
+class Imported:
+    """``answers`` still has the participants' own ids, and "" for an anonymous one."""
+
+    answers: pd.DataFrame
+    warnings: tuple[str, ...] = ()
+
+
+def listed_answers(study: Study, spec: HumanSpec, at: str) -> Imported:
+    """A list does not say who gave each rating, so its participants are anonymous."""
+    table, rows = study.item_set.table, []
+    if study.item_set.pairs:
+        raise InputError(
+            f"{at}.columns: a row of minimal pairs has two sentences, so it is unclear which one "
+            "its ratings are of. Give the ratings in a file of their own, with path."
+        )
+    for condition, name in (spec.columns or {}).items():
+        if _condition(study, condition, f"{at}.columns") is None:
+            continue
+        column = table.require(name)
+        cells = [cell.strip() for cell in table.frame[column]]
+        # A column of means, whose decimal commas are not those of a list.
+        means = sum(bool(_FRACTION.fullmatch(c)) for c in cells) > sum(map(bool, cells)) / 2
+        reader = RatingReader(spec, at, fractions=means)
+        for item in study.items:
+            where, cell = (
+                f"{study.item_set.where(item)}, column {column!r}",
+                cells[study.item_set.rows[item.id]],
+            )
+            for answer in [cell] if means or reader.is_label(cell) else _entries(cell):
+                if not math.isnan(value := reader.read(answer, where)):
+                    rows.append(("", item.id, condition, value, math.nan, False, True, True, ""))
+    return Imported(_frame(rows))
+
+
+def _entries(cell: str) -> Iterator[str]:
+    for entry in _SEPARATORS.split(cell.strip("[]() ")):
+        numbers = not re.search(r"[^\d\s.+-]", entry)
+        yield from entry.split() if numbers else [entry.strip("'\"")]
+
+
+def exported_answers(study: Study, spec: HumanSpec, at: str) -> Imported:
+    """Answers to what is neither an item nor a control, such as fillers, are left out."""
+    responses = _responses(study, spec, at)
+    places = {(one.key, one.text): one.where for one in reversed(responses)}
+    matches, warnings = Matcher(study.item_set.items, _defined(study)).match(places)
+    if responses and not matches:
+        raise InputError(
+            f"{responses[-1].where}: {_mentioned(responses[-1])} is not an item of "
+            f"{study.item_set.table.name}, and nor is anything else in the export. Name the column "
+            f"with the items' ids or sentences in {at}, as fields.item or fields.text."
+        )
+    controls, reader = Controls(study, spec, at), RatingReader(spec, at)
+    latest: dict[object, tuple[Response, tuple[object, ...]]] = {}
+    others, repeats, assumed = [], [], 0
+    for one in responses:
+        match = matches.get((one.key, one.text))
+        accept = controls.accepted((one.key, one.text), match.item if match else None)
+        if match is None and accept is None:
+            others.append(one)
+            continue
+        value = reader.read(one.answer, one.where, from_zero=one.from_zero)
+        condition = _condition_of(one, match, study, spec)
+        assumed += condition == "" and match is not None
+        condition = study.conditions[0].name if condition == "" else condition
+        item = match.item.id if match and condition else ""
+        subject = (item, condition) if item else (one.key, one.text, one.condition)
+        key = (one.participant, one.discarded, subject) if one.participant else len(latest)
+        if key in latest:
+            _refuse_two_questions(latest[key][0], one, at)
+            repeats.append(one)
+        checks = (accept is not None, accept is None or value in accept, one.finished)
+        row = (one.participant, item, condition or "", value, one.seconds, *checks, one.discarded)
+        latest[key] = one, row
+    warnings += _warnings(study, others, repeats, assumed)
+    return Imported(_frame([row for _, row in latest.values()]), (*warnings, *controls.unused()))
+
+
+def _responses(study: Study, spec: HumanSpec, at: str) -> list[Response]:
+    for name in spec.conditions.values():
+        _condition(study, name, f"{at}.conditions")
+    sources = spec.paths or {spec.condition or "": spec.path or ""}
+    responses = []
+    for condition, written in sources.items():
+        if condition:
+            _condition(study, condition, f"{at}.{'paths' if spec.paths else 'condition'}")
+        for path in export_files(study.folder, written, at):
+            responses += [
+                replace(one, condition=condition) if condition else one
+                for one in read_export(path, spec, at)
+                if given(one.answer)
+            ]
+    asked = [one for one in responses if fnmatchcase(one.question, spec.question or "*")]
+    if responses and not asked:
+        hint = suggest(spec.question or "", {one.question: 0 for one in responses})
+        raise InputError(f"{at}.question: the export has no such question. {hint}")
+    return asked
+
+
+def _condition_of(one: Response, match: Match | None, study: Study, spec: HumanSpec) -> str | None:
+    """The study's name for it; "" if nothing says, and None if the study leaves it out."""
+    if match is None:
+        return None
+    fixed = spec.paths or spec.condition
+    name = one.condition if fixed else match.condition or one.condition
+    name = name if fixed else spec.conditions.get(name, name)
+    fix = (
+        ' Or translate the export\'s names with conditions = { name = "..." }, or put all its '
+        'answers under one with condition = "...".'
+    )
+    return _condition(study, name, one.where, fix) if name else ""
+
+
+def _condition(study: Study, name: str, where: str, fix: str = "") -> str | None:
+    names = [condition.name for condition in study.conditions]
+    if name not in names and name not in _defined(study):
+        raise InputError(
+            f"{where}: the study has no condition {name!r}. {suggest(name, names)}{fix}"
+        )
+    return name if name in names else None
+
+
+def _defined(study: Study) -> list[str]:
+    """Every condition of the preset and the study, whether or not it is in use."""
+    preset = study.design.spec.preset
+    usual = built_in(f"designs/{preset}.toml")["conditions"] if preset else {}
+    return [*usual, *study.file.conditions]
+
+
+def _refuse_two_questions(first: Response, second: Response, at: str) -> None:
+    if first.question != second.question:
+        raise InputError(
+            f"{second.where}: a participant answered both {first.question!r} and "
+            f"{second.question!r} about one item under one condition. Say which is the rating in "
+            f'{at}, with question = "...". If they are conditions, end their names with the '
+            "conditions' names."
+        )
+
+
+def _warnings(
+    study: Study, others: list[Response], repeats: list[Response], assumed: int
+) -> Iterator[str]:
+    if others:
+        kinds: set[Mention] = {(one.key, one.text) for one in others}
+        yield (
+            f"{len(others):,} of the answers are left out, since what they answer is not an item "
+            f"({len(kinds):,} such in all). The first is {_mentioned(others[0])} in "
+            f"{others[0].where}."
+        )
+    if repeats:
+        yield (
+            f"In {len(repeats):,} of the answers a participant rates an item again under the same "
+            f"condition, first in {repeats[0].where}. Only their last answer counts."
+        )
+    if assumed and len(study.conditions) > 1:
+        yield (
+            f"The export names no condition for {assumed:,} of the answers, so they are put under "
+            f'{study.conditions[0].name!r}. Set condition = "..." to confirm or change that.'
+        )
+
+
+def _mentioned(one: Response) -> str:
+    return repr((one.text or one.key)[:60])
+
+
+def _frame(rows: list[tuple[object, ...]]) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=list(_TYPES)).astype(_TYPES)

@@ -1,0 +1,103 @@
+"""The ratings as the analyses of people take them: single answers, by rater and measure."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sayable._analysis.answers import ANONYMOUS, Answers, Measured, z_scored
+from sayable._analysis.draws import Draws
+from sayable._core.manifest import RaterInfo
+from sayable._core.ratings import EXPECTED_RATING, P_ACCEPTABLE, RATING
+from sayable._report.data import ReportData
+from sayable._report.views import Cell
+from sayable._report.wording import interval, number
+
+LOG_ODDS = "log_odds"
+
+# Fixed beforehand, since a test of each model's best measure would be too hopeful.
+_MAIN_MEASURES = (EXPECTED_RATING, LOG_ODDS, "slor", RATING)
+_SUREST = 1e-9
+
+
+def people_of(data: ReportData) -> list[Measured]:
+    return [
+        _measured(data, rater, RATING)
+        for rater in data.raters
+        if rater.kind == "human" and RATING in data.measures(rater.name)
+    ]
+
+
+def models_of(data: ReportData) -> list[Measured]:
+    """A judge's probabilities crowd at 0 or 1, so their log-odds are added as a measure."""
+    series = []
+    for rater in data.raters:
+        measures = data.measures(rater.name) if rater.kind != "human" else []
+        for measure in measures:
+            series.append(one := _measured(data, rater, measure))
+            if measure == P_ACCEPTABLE and LOG_ODDS not in measures:
+                odds = {name: _log_odds(answers) for name, answers in one.conditions.items()}
+                series.append(Measured(rater.name, LOG_ODDS, odds))
+    return series
+
+
+def main_measures(series: list[Measured]) -> list[Measured]:
+    """The one measure of each rater that findings quote and that tests compare."""
+    ranks = {name: rank for rank, name in enumerate(_MAIN_MEASURES)}
+    return [
+        min((s for s in series if s.rater == rater), key=lambda s: ranks.get(s.measure, len(ranks)))
+        for rater in dict.fromkeys(one.rater for one in series)
+    ]
+
+
+def as_analysed(data: ReportData, people: Measured) -> Measured:
+    """The z-scores where they were asked for and can be had, and else the ratings."""
+    if not data.manifest.z_scores or people.binary or not people.identified:
+        return people
+    scored = z_scored(people)
+    return scored if scored.conditions else people
+
+
+def draws_for(data: ReportData) -> Draws:
+    return Draws(data.items["group"], seed=data.manifest.seed)
+
+
+def participant_codes(rows: pd.DataFrame) -> np.ndarray:
+    codes = rows["participant"].cat.codes.to_numpy(dtype=np.intp)
+    return np.where(rows["participant"] == "", ANONYMOUS, codes)
+
+
+def bounded(name: str, stem: str = "", *, signed: bool = False) -> Cell:
+    """A value with the interval in the columns ``STEM_low`` and ``STEM_high``."""
+
+    def show(value: float) -> str:
+        return number(value, signed=signed)
+
+    def cell(row: Any) -> str:
+        value = getattr(row, name)
+        low, high = (getattr(row, f"{stem or name}_{end}") for end in ("low", "high"))
+        return show(value) if pd.isna(value) else f"{show(value)} {interval(low, high, show)}"
+
+    return cell
+
+
+def _measured(data: ReportData, rater: RaterInfo, measure: str) -> Measured:
+    rows = data.answers(rater.name, measure)
+    columns = (
+        rows["item"].cat.codes.to_numpy(dtype=np.intp),
+        participant_codes(rows),
+        rows["value"].to_numpy(),
+    )
+    conditions = {}
+    for code, name in enumerate(data.conditions):
+        if (own := (rows["condition"].cat.codes == code).to_numpy()).any():
+            items, participants, values = (column[own] for column in columns)
+            conditions[name] = Answers(items, participants, values, len(data.items))
+    scale = rater.scale if measure == RATING else None
+    return Measured(rater.name, measure, conditions, rater.kind == "human", scale)
+
+
+def _log_odds(answers: Answers) -> Answers:
+    p = np.clip(answers.values, _SUREST, 1 - _SUREST)
+    return replace(answers, values=np.log(p / (1 - p)))
