@@ -128,6 +128,22 @@ def test_quotes_do_not_join_sentences_under_no_header(read):
     assert cells(read('"He left.\nShe stayed."\n')) == [['"He left.'], ['She stayed."']]
 
 
+@pytest.mark.parametrize("name", ["a.csv", "a.txt"])
+def test_titles_over_one_column(read, caplog, name):
+    assert cells(read("My title\n\ntext\nHe left.\n", name)) == [["He left."]]
+    assert len(read("He left.\nText\nGo on.\n", name).frame) == 3
+    assert len(read("Test sentences\nHe left.\n", name).frame) == 2
+    assert "'Test sentences', is read as a sentence" in caplog.text
+
+
+def test_one_column_under_a_header_may_be_partly_quoted(read):
+    assert cells(read('text\nWell, go.\n"Yes, stay."\n')) == [["Well, go."], ["Yes, stay."]]
+
+
+def test_a_markdown_table(read):
+    assert cells(read("|id|text|\n|---|:--|\n|1|Go.|\n", "a.md")) == [["1", "Go."]]
+
+
 def test_a_first_line_of_one_word_is_a_sentence_in_a_text_file(read):
     assert len(read("Run\nHe left.\ntext\nShe stayed.\n", "a.txt").frame) == 4
 
@@ -183,6 +199,7 @@ def test_a_space_after_each_separator(read):
         ("id,rating\n1,3,5\n2,4\n", "row 2 has 3 cells"),
         ('id,text\n1,"He left.\n2,It rained.\n', "row 2: a quote"),
         ('id,text\n1,Fine.\n2,"Go," he said.\n', "row 3: a quote"),
+        ('"id,text"\n"1,He left."\n', "row 1 has all the column names in one cell"),
         ("", "is empty"),
         (" \n\n", "is empty"),
     ],

@@ -129,7 +129,7 @@ def quotes_enclose_cells(
             inside.update(re.findall(r'[",;|\t\n]|^$', found[1:-1]))
     if bare_commas:
         # Excel quotes commas even between tabs, but then it quotes them all.
-        inside -= {","} if separator else {",", "\n"}
+        inside -= {","} if separator else {"\n"} if headed else {",", "\n"}
     return any_quoted and (bool(inside) or not any_bare)
 
 

@@ -50,14 +50,22 @@ def _expected_header(rows: Rows, expect: frozenset[str], prose: bool) -> Start |
         rank = (len(expect.intersection(map(fold, row))), _filled(row))
         # A row as wide as this one above it is data or the header, unless this has more names.
         below_titles = rank[1] > widest or rank[0] >= 2
-        if not below_titles and not prose and (one_column or len(row) == 1):
-            below_titles = index <= _MOST_TITLES_OVER_ONE_COLUMN and best is None
+        if not below_titles and (one_column or len(row) == 1):
+            below_titles = best is None and _are_titles(rows[:index], prose)
         if rank[0] and rank > best_rank and below_titles and not _is_data(row, rank[0], rows):
             best, best_rank = Start(index, True, rank[0]), rank
             if rank[1] >= _usual_width(rows):
                 break
         widest = max(widest, rank[1])
     return best
+
+
+def _are_titles(rows: Rows, prose: bool) -> bool:
+    """Over one column, only their wording tells titles from sentences and from a list of words."""
+    lines = [" ".join(row).strip() for row in rows]
+    return len(lines) <= _MOST_TITLES_OVER_ONE_COLUMN and not any(
+        is_sentence(line) or (prose and " " not in line) for line in lines
+    )
 
 
 def _is_data(row: list[str], expected_names: int, rows: Rows) -> bool:

@@ -8,12 +8,13 @@ from itertools import chain, islice
 
 from sayable._core.errors import InputError
 from sayable._core.tables.cells import unguard
-from sayable._core.tables.grid import SAMPLE_ROWS, Grid, Options, Record, is_blank, place
-from sayable._core.tables.headers import find_start
+from sayable._core.tables.grid import SAMPLE_ROWS, Grid, Options, Record, fold, is_blank, place
+from sayable._core.tables.headers import find_start, is_sentence
 
 logger = logging.getLogger(__name__)
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
+_MARKDOWN_RULE = re.compile("[-: ]{3,}")
 _FIGURE = re.compile(r"[-+]?[\d.,]+|=.+")
 
 
@@ -42,7 +43,11 @@ def lay_out(grid: Grid, options: Options) -> Layout:
             "row" if start.index == 1 else f"{start.index} rows",
         )
     header = sample[start.index][2] if start.header else None
+    if header is None and options.header is None and len(sample[0][2]) == 1:
+        _doubt_first_line(sample, grid.name, options)
     body = sample[start.index + start.header :]
+    if grid.separator == "|" and body and _MARKDOWN_RULE.fullmatch("".join(body[0][2])):
+        del body[0]
     widths = [len(cells) for _, _, cells in body] or [0]
     usual = max(widths, key=widths.count)
     if header is None:
@@ -54,6 +59,24 @@ def lay_out(grid: Grid, options: Options) -> Layout:
         return Layout(columns, rows, True)
     # What we write has a header, so only then can a leading apostrophe be our guard.
     return Layout(columns, _without_totals(rows, grid.name), False, grid.guarded)
+
+
+def _doubt_first_line(sample: list[Record], name: str, options: Options) -> None:
+    first, *others = (cells[0].strip() for _, _, cells in sample)
+    where = place(name, *sample[0][:2])
+    names = re.split("[,;]", first)
+    if (
+        options.separator is None
+        and len(names) > 1
+        and " " not in first
+        and options.expect & set(map(fold, names))
+    ):
+        raise InputError(
+            f"{where} has all the column names in one cell, as when a spreadsheet opens a file "
+            "with the wrong separator and saves it. Split it there with Text to Columns."
+        )
+    if others and len(first.split()) < 4 and first[-1].isalnum() and all(map(is_sentence, others)):
+        logger.warning("%s, %r, is read as a sentence. If it is a title, remove it.", where, first)
 
 
 def _even_rows(

@@ -128,7 +128,11 @@ def _unpack(stream: Any, name: str, limit: int | None, stack: ExitStack) -> Cont
                 return Content(stream, name, ".xlsx", limit)
             member = _only_member(archive, name)
             check_size(member.file_size, name, limit)
-            stream = stack.enter_context(archive.open(member))
+            try:
+                stream = stack.enter_context(archive.open(member))
+            except NotImplementedError:
+                # Windows packs large files with Deflate64.
+                raise InputError(f"{name} is packed in a rare way. Unpack it first.") from None
             inner = PurePath(member.filename.lower())
         else:
             # A workbook was recognised above, so this is text under a workbook's name.
