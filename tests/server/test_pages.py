@@ -121,6 +121,12 @@ def test_another_language_gets_no_english_practice_or_examples(site):
     assert "Sentence 1 of 5" in person.submit().text
 
 
+def test_a_built_in_example_does_not_give_away_an_item(site):
+    text = site([{"text": "Mary had a little lamb."}]).visit().submit().text
+    assert "lamb little Mary this had" in text
+    assert "Mary had a little lamb" not in text
+
+
 def test_controls_are_mixed_in_unmarked_and_scored(site):
     served = site(survey=NO_PRACTICE + CONTROLS)
     person = served.join("a", "condition=context")

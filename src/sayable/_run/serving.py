@@ -56,14 +56,12 @@ def serve(
 
 def _collecting_rater(study: Study, name: str | None) -> str:
     names = [
-        name
-        for name, spec in study.raters.items()
-        if isinstance(spec, HumanSpec) and spec.columns is None and spec.path is None
+        name for name, spec in study.raters.items() if isinstance(spec, HumanSpec) and spec.collects
     ]
     if not names:
         raise InputError(
             f"{study.source}: no rater collects ratings. Add [raters.NAME] with "
-            'kind = "human" and a scale, and with neither columns nor path.'
+            'kind = "human" and a scale, and with no columns, path or paths.'
         )
     if name is None and len(names) > 1:
         raise InputError(

@@ -26,7 +26,11 @@ class Materials:
         self.language = study.file.items.language
         sides = {c.sides for c in self.conditions.values() if c.context != "none"}
         self.wording = resolve_wording(
-            spec.survey, self.scale, item_language=self.language, both_sides="before" not in sides
+            spec.survey,
+            self.scale,
+            item_language=self.language,
+            both_sides="before" not in sides,
+            rated={each.text.rstrip(".") for each in (*study.items, *spec.survey.controls)},
         )
 
     @cached_property

@@ -35,7 +35,7 @@ def trials(materials: Materials, dealt: RatingList, pseudonym: str) -> list[Scre
     models = list({screen.condition: screen for screen in items}.values())
     practice = [
         _dressed(given, model, materials)
-        for given, model in zip(_practice(materials), cycle(models), strict=False)
+        for given, model in zip(materials.wording.practice, cycle(models), strict=False)
     ]
     controls = draw.sample(materials.survey.controls, len(materials.survey.controls))
     return [*practice, *_with_controls(items, controls, materials, draw)]
@@ -54,11 +54,6 @@ def check_extras(materials: Materials) -> None:
                     f"is also {seen[text]}, so people would see it twice. Use another sentence."
                 )
             seen[text] = f"in survey.{key}"
-
-
-def _practice(materials: Materials) -> list[Practice]:
-    taken = {other.text for other in (*materials.study.items, *materials.survey.controls)}
-    return [given for given in materials.wording.practice if given.text not in taken]
 
 
 def _with_controls(

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any
@@ -34,8 +34,9 @@ class Wording:
 
 
 def resolve_wording(
-    survey: SurveySpec, scale: Scale, *, item_language: str, both_sides: bool
+    survey: SurveySpec, scale: Scale, *, item_language: str, both_sides: bool, rated: Set[str]
 ) -> Wording:
+    """Built-in examples and practice are English, and never one of the ``rated`` sentences."""
     slides, defaults = _data("bernardy-2018.toml"), _data("defaults.toml")
     other = defaults["binary" if len(scale.points) == 2 else "graded"]
     usual = slides if scale == _SLIDES_SCALE else other
@@ -52,16 +53,22 @@ def resolve_wording(
     english = _primary(item_language) == _primary(language) == "en"
     # The built-in descriptions and examples explain the built-in labels, and no others.
     explained = {} if survey.labels else usual
-    examples = [Example(**given) for given in explained.get("examples", ()) if english]
-    practice = [Practice(**given) for given in defaults["practice"] if english]
+    examples, practice = (
+        [given for given in built_in if english and given["text"].rstrip(".") not in rated]
+        for built_in in (explained.get("examples", ()), defaults["practice"])
+    )
     labels = survey.labels or usual["labels"]
     descriptions = survey.descriptions or explained.get("descriptions", labels)
     return Wording(
         text={key: filled(value, low=scale.low, high=scale.high) for key, value in text.items()},
         labels=_by_point(labels, scale),
         descriptions=_by_point(descriptions, scale),
-        examples=tuple(examples if survey.examples is None else survey.examples),
-        practice=tuple(practice if survey.practice is None else survey.practice),
+        examples=tuple(Example(**e) for e in examples)
+        if survey.examples is None
+        else survey.examples,
+        practice=tuple(Practice(**p) for p in practice)
+        if survey.practice is None
+        else survey.practice,
         language=language,
     )
 
