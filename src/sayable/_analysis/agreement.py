@@ -1,6 +1,6 @@
 """Agreement between raters, on items that at least two of them answered."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -50,7 +50,7 @@ def pooled_name(conditions: list[str]) -> str:
 
 
 def _table(
-    panel: pd.DataFrame, estimators: dict[str, Callable[[Floats], Floats]], seed: int
+    panel: pd.DataFrame, estimators: Mapping[str, Callable[[Floats], Floats]], seed: int
 ) -> pd.DataFrame:
     rows = []
     for key, terms in _cells(panel):
@@ -59,7 +59,10 @@ def _table(
         row = {**key, "n": len(terms), "ratings": int(terms["ratings"].sum())}
         for name, estimate in estimators.items():
             row[name] = float(estimate(values.sum(axis=0)))
-            row[f"{name}_low"], row[f"{name}_high"] = percentile_interval(estimate(draws.T))
+            low, high = percentile_interval(estimate(draws.T))
+            # Where every draw is the same, the bootstrap knows nothing of the uncertainty.
+            if high - low > _ROUNDING:
+                row |= {f"{name}_low": low, f"{name}_high": high}
         rows.append(row)
     bounds = [f"{name}_{end}" for name in estimators for end in ("low", "high")]
     return pd.DataFrame(rows, columns=["domain", "condition", "n", "ratings", *estimators, *bounds])

@@ -12,7 +12,11 @@ from sayable._core.stimuli import BINARY, Scale
 
 _KNOWN_ORDERS = (("so", "sk", "skt", "skd"), ("none", "context"))
 _PEOPLE = re.compile(r"(?<![a-z])(humans?|people|crowd|participants?|annotators?)(?![a-z])")
-_KINDS = {"prompt": "a judge", "probability": "a scorer", "human": "people"}
+_KINDS = {
+    "prompt": "a judge",
+    "probability": "a scorer with continuous values",
+    "human": "a panel of people",
+}
 _WIDEST_SCALE = 100
 
 
@@ -24,13 +28,16 @@ def complete_manifest(
     declared = {rater.name: rater for rater in manifest.raters}
     raters, guesses = {}, dict[str, list[str]]()
     for name, rows in ratings.groupby("rater", observed=True, sort=False):
-        rater = declared.get(name) or RaterInfo(name, _kind(name, rows))
-        if rater.scale is None:
+        rater = declared.get(name) or RaterInfo(name, _kind(name, rows), scale=_scale(rows))
+        if rater.kind == "prompt" and rater.scale is None:
             rater = replace(rater, scale=_scale(rows))
         if rater != declared.get(name):
             guesses.setdefault(_describe(rater), []).append(name)
         raters[name] = rater
-    assumed += [f"{', '.join(names)}: {guess}" for guess, names in guesses.items()]
+    assumed += [
+        f"{', '.join(names)} {'is' if len(names) == 1 else 'are each'} {guess}"
+        for guess, names in guesses.items()
+    ]
     ordered = [raters[name] for name in {**declared, **raters} if name in raters]
     return replace(manifest, conditions=tuple(conditions), raters=tuple(ordered)), tuple(assumed)
 

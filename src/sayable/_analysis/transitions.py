@@ -58,7 +58,7 @@ def triggers(verdicts: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*_BY, "n", "changed", "sk", "skx"])
 
 
-def flipped_examples(verdicts: pd.DataFrame, baseline: str, *, most: int = 3) -> pd.DataFrame:
+def flipped_examples(verdicts: pd.DataFrame, baseline: str, *, most: int = 2) -> pd.DataFrame:
     """For each domain and direction, the items that the most raters changed their verdict on.
 
     ``raters`` counts those that left their baseline verdict under any condition, and ``flips``

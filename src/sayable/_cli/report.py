@@ -15,6 +15,7 @@ from sayable._cli.progress import progress_display
     type=click.Choice(["exact", "chi2"]),
     help="The form of McNemar's test.  [default: the study's, or exact]",
 )
+@click.option("--z-scores", is_flag=True, help="Standardise each participant's ratings.")
 @click.option("--encoding", help="The file's encoding, if it is detected wrongly.")
 @click.option("--separator", help="The character between columns, if it is detected wrongly.")
 @click.option("--sheet", help="The sheet of an Excel workbook.")

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
@@ -104,9 +106,9 @@ def profiles(table: Grid, conditions: Sequence[str]) -> Figure:
             x = np.arange(len(conditions)) + (index - (len(table.rows) - 1) / 2) * step
             axes.vlines(x, 100 * rows["ci_low"], 100 * rows["ci_high"], color=colour(index))
             axes.plot(x, 100 * rows["rate"], color=colour(index), marker=marker(index))
-        _name_columns(axes, conditions, len(panels), columns)
         axes.set(ylim=(-3, 103), xlim=(-0.5, len(conditions) - 0.5))
         axes.grid(axis="y")
+    _name_columns(figure, panels, conditions)
     figure.supylabel("Items accepted (%)")
     legend(figure, [_key(index) for index in range(len(table.rows))], table.rows)
     return figure
@@ -116,11 +118,14 @@ def stacked(table: Grid, parts: dict[str, str], colours: Sequence[str], label: s
     """Bars that split each row's ``n`` into the columns ``parts``, which maps to their names."""
     figure, panels = _row_panels(table, 0.14, sharex=True)
     for axes, name in zip(panels, table.panels, strict=True):
-        rows, left = table.part(name), 0.0
+        rows = table.part(name)
+        left, y = np.zeros(len(rows)), table.positions(rows)
         for column, hue in zip(parts, colours, strict=True):
-            width = 100 * rows[column].to_numpy() / rows["n"].to_numpy()
-            axes.barh(table.positions(rows), width, left=left, color=hue, height=0.78)
-            left = left + width
+            right = left + 100 * rows[column].to_numpy() / rows["n"].to_numpy()
+            corners = [(left, y - 0.4), (right, y - 0.4), (right, y + 0.4), (left, y + 0.4)]
+            bars = list(np.transpose(corners, (2, 0, 1)))
+            axes.add_collection(PolyCollection(bars, facecolors=hue, linewidths=0), autolim=False)
+            left = right
         axes.set(xlim=(0, 100), xticks=[0, 50, 100])
     figure.supxlabel(label)
     legend(figure, [Patch(color=hue) for hue in colours], list(parts.values()))
@@ -140,9 +145,9 @@ def heat(table: Grid, value: str, conditions: Sequence[str], label: str) -> Figu
             ink = "white" if abs(cell) > 0.65 else "black"
             text = number(cell, 2, signed=True)
             axes.text(x, y, text, color=ink, ha="center", va="center", size=7, in_layout=False)
-        _name_columns(axes, conditions, len(panels), 3)
         axes.spines[:].set_visible(False)
-    figure.set_figheight(figure.get_figheight() + 0.3)
+    _name_columns(figure, panels, conditions)
+    figure.set_figheight(figure.get_figheight() + 0.2)
     figure.colorbar(
         mesh, ax=panels, location="bottom", label=label, ticks=[-1, 0, 1], aspect=40, shrink=0.6
     )
@@ -152,10 +157,10 @@ def heat(table: Grid, value: str, conditions: Sequence[str], label: str) -> Figu
 def _row_panels(
     table: Grid, row_height: float, *, sharex: bool, columns: int = 3
 ) -> tuple[Figure, list[Axes]]:
-    labels = [wrapped(name) for name in table.rows]
+    labels = [wrapped(name, 26) for name in table.rows]
     if any("\n" in label for label in labels):
         row_height = max(row_height, 0.27)
-    height = 0.45 + max(0.4, row_height * len(labels))
+    height = 0.45 + max(0.25, row_height * len(labels))
     columns = 2 if len(table.panels) == 4 and columns > 1 else columns
     figure, panels = facets(
         table.panels, columns=columns, height=height, sharex=sharex, sharey=True
@@ -167,13 +172,17 @@ def _row_panels(
     return figure, panels
 
 
-def _name_columns(axes: Axes, names: Sequence[str], panels: int, columns: int) -> None:
-    labels = [wrapped(name, 16) for name in names]
-    room = 80 // max(2, min(panels, columns)) // len(names)
-    if any(wrapped(name, room, lines=1) != name for name in names):
-        axes.set_xticks(range(len(names)), labels, rotation=40, ha="right", rotation_mode="anchor")
-    else:
-        axes.set_xticks(range(len(names)), names)
+def _name_columns(figure: Figure, panels: Sequence[Axes], names: Sequence[str]) -> None:
+    """Put the names under the panels, slanted where they would not fit side by side."""
+    across = len({axes.get_position().x0 for axes in panels})
+    room = 80 // max(2, across) // len(names)
+    labels, slant = list(names), dict[str, Any]()
+    if any(wrapped(name, max(room, 2), lines=1) != name for name in names):
+        labels = [wrapped(name, 20) for name in names]
+        slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+        figure.set_figheight(figure.get_figheight() + 0.04 * min(20, max(map(len, names))))
+    for axes in panels:
+        axes.set_xticks(range(len(names)), labels, **slant)
 
 
 def _key(index: int) -> Line2D:

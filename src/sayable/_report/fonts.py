@@ -1,5 +1,6 @@
 """Finding installed fonts for names that matplotlib's own font cannot draw."""
 
+import unicodedata
 from collections.abc import Iterable
 
 from matplotlib import font_manager
@@ -21,11 +22,19 @@ def fonts_for(names: Iterable[str]) -> tuple[list[str], set[str]]:
         # These draw a placeholder for every character, or only coloured bitmaps.
         and not any(word in font.name for word in ("Last Resort", "LastResort", "Emoji"))
     ]
-    for font in sorted(plain, key=lambda font: ("Sans" not in font.name, font.name)):
+    region = _region(lacking)
+    plain.sort(key=lambda font: ("Sans" not in font.name, region not in font.name, font.name))
+    for font in plain:
         if lacking and (drawn := _drawn_by(font.fname, lacking)):
             families.append(font.name)
             lacking -= drawn
     return families, lacking
+
+
+def _region(characters: set[str]) -> str:
+    """How font names mark the regional forms of Han characters that suit this text."""
+    scripts = {unicodedata.name(char, "").partition(" ")[0] for char in characters}
+    return " JP" if scripts & {"HIRAGANA", "KATAKANA"} else " KR" if "HANGUL" in scripts else " SC"
 
 
 def _drawn_by(path: str, characters: set[str]) -> set[str]:

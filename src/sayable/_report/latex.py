@@ -26,6 +26,7 @@ _ESCAPES = str.maketrans(
         "|": r"\textbar{}",
         "`": r"\textasciigrave{}",
         '"': r"\texttt{\char34}",
+        "\N{NO-BREAK SPACE}": "~",
         "−": "$-$",
         "±": r"$\pm$",
         "→": r"$\rightarrow$",

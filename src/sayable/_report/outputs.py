@@ -37,8 +37,11 @@ def write_table(table: Table, out: Path) -> list[Path]:
 def write_figure(figure: Figure, out: Path, fonts: Sequence[str]) -> list[Path]:
     folder = output_folder(out / "figures")
     pdf, png = folder / f"{figure.name}.pdf", folder / f"{figure.name}.png"
-    style = ["default", {**SETTINGS, "font.family": list(fonts)}]
-    with matplotlib.style.context(style), warnings.catch_warnings():  # type: ignore[arg-type]
+    settings = {**SETTINGS, "font.family": list(fonts)}
+    if len(fonts) > 1:
+        # Many fallback fonts are not TrueType, and embedding one as if it were spoils the PDF.
+        settings["pdf.fonttype"] = 3
+    with matplotlib.style.context(["default", settings]), warnings.catch_warnings():
         # The report gives one warning for all such characters.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         drawn = figure.draw()

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sayable._core.ratings import ORIGINAL, P_ACCEPTABLE, RATING
+from sayable._core.ratings import EXPECTED_RATING, ORIGINAL, P_ACCEPTABLE, RATING
 from sayable._report.data import ReportData
 
 # About 8 MB of page. Beyond it a browser no longer opens the page at once.
 _MOST_CELLS = 1_500_000
 _MOST_ITEMS = 40_000
-_SHOWN = (RATING, P_ACCEPTABLE, "slor")
+_SHOWN = (RATING, P_ACCEPTABLE, EXPECTED_RATING, "slor")
 
 
 def sentence_table(data: ReportData) -> dict[str, Any]:

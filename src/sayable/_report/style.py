@@ -23,6 +23,8 @@ SETTINGS: dict[str, Any] = {
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 8.5,
+    # Placing each title automatically would take a third of the drawing time.
+    "axes.titley": 1.0,
     "figure.labelsize": 8.5,
     "font.size": 8,
     "grid.color": "#e4e4e4",
@@ -55,10 +57,12 @@ def facets(
     rows = math.ceil(len(titles) / columns)
     columns = math.ceil(len(titles) / rows)
     width = WIDTH if columns > 1 else 0.65 * WIDTH
+    titles = [wrapped(title, int(11 * width / columns), lines=3) for title in titles]
+    height += 0.14 * max(title.count("\n") for title in titles)
     figure = Figure(figsize=(width, rows * height + 0.6), layout="constrained")
     grid = list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)
     for axes, title in zip(grid, titles, strict=False):
-        axes.set_title(wrapped(title, int(11 * width / columns), lines=3))
+        axes.set_title(title)
     for position in range(len(titles), len(grid)):
         grid[position].remove()
         grid[position - columns].tick_params(labelbottom=True)
@@ -89,8 +93,8 @@ def wrapped(name: str, width: int = 22, *, lines: int = 2) -> str:
     rest, done = " ".join(name.split()), list[str]()
     while _width(rest) > width and len(done) < lines - 1:
         head = _head(rest, width)
-        cut = max(head.rfind(mark) for mark in " /-_") + 1
-        cut = cut if cut > len(head) // 2 else len(head)
+        breaks = (head.rfind(mark) + 1 for mark in " /-_")
+        cut = next((at for at in breaks if at > len(head) // 2), len(head))
         done.append(rest[:cut].rstrip())
         rest = rest[cut:].lstrip()
     if _width(rest) > width:

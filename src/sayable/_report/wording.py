@@ -10,8 +10,9 @@ ALPHA = 0.05
 def number(value: float, digits: int = 3, *, signed: bool = False) -> str:
     if not math.isfinite(value):
         return UNDEFINED
-    text = f"{value:{'+' if signed else ''}z.{digits}f}"
-    return text.removeprefix("+") if value == 0 else text.replace("-", "−")
+    # The sign stays on a value that rounds to 0: it tells whether an interval includes 0.
+    sign = "−" if value < 0 else "+" if signed and value > 0 else ""
+    return f"{sign}{abs(value):.{digits}f}"
 
 
 def percent(share: float, digits: int = 1) -> str:

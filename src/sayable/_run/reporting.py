@@ -26,6 +26,7 @@ def report(
     out: PathLike,
     baseline: str | None = None,
     mcnemar: Literal["exact", "chi2"] | None = None,
+    z_scores: bool = False,
     encoding: str | None = None,
     separator: str | None = None,
     sheet: str | None = None,
@@ -38,6 +39,7 @@ def report(
     run leaves beside its ratings gives the rest; without it, the report says what it assumed.
     ``baseline`` is the condition that the others are compared with, by default the first.
     ``mcnemar`` is "exact" by default, or "chi2" for the chi-square with continuity correction.
+    ``z_scores`` standardises each participant's ratings in the analyses of people.
     ``encoding``, ``separator``, ``sheet`` and ``header`` overrule what is detected of the file.
     """
     import pandas as pd
@@ -54,7 +56,10 @@ def report(
     manifest = Manifest()
     if not isinstance(ratings, pd.DataFrame):
         manifest = read_manifest(Path(ratings).expanduser())
-    long, manifest = parse_ratings(table, replace(manifest, mcnemar=mcnemar or manifest.mcnemar))
+    manifest = replace(
+        manifest, mcnemar=mcnemar or manifest.mcnemar, z_scores=z_scores or manifest.z_scores
+    )
+    long, manifest = parse_ratings(table, manifest)
     # The file's cells as text are several times the size of the parsed table.
     del table
     tables = write_report(

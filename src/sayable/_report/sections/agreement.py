@@ -38,7 +38,7 @@ def rater_agreement(data: ReportData) -> Section | None:
         "Agreement",
         introduction=(
             f"Between the verdicts of {listed(raters, 12)}. Where nearly all are the same, "
-            "κ and α are low even if raters seldom differ; AC1 and the raw agreement show that."
+            "κ and α can be low even if raters seldom differ; AC1 and the raw agreement show that."
         ),
         findings=list(_findings(data, table, means)),
         warnings=list(_undefined(data, table)),
@@ -98,12 +98,12 @@ def _findings(data: ReportData, table: pd.DataFrame, means: pd.DataFrame) -> Ite
             kappa = "undefined" if pd.isna(row.fleiss_kappa) else _bounded("fleiss_kappa")(row)
             yield (
                 f"Under {row.condition}{in_domain(data, row.domain)}, two raters agree on "
-                f"{percent(row.observed)}% of {counted(row.n, 'item')}, on average; Fleiss’ κ is "
+                f"{percent(row.observed)}% of {counted(row.n, 'item')} on average; Fleiss’ κ is "
                 f"{kappa} and AC1 is {_bounded('ac1')(row)}."
             )
         return
     yield (
-        f"On average over domains and conditions, two raters agree on "
+        f"On average over domains and conditions, a pair of raters agrees on "
         f"{percent(cells['observed'].mean())}% of items, and AC1 is {number(cells['ac1'].mean())}."
     )
     defined = means.dropna(subset="fleiss_kappa")

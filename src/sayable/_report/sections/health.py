@@ -31,8 +31,8 @@ def data_health(data: ReportData) -> Section:
     shares = _label_shares(data)
     warnings = [] if table["ok"].any() else ["There are no usable answers, so nothing is analysed."]
     for rater in data.manifest.raters:
-        warnings += _failures(rater.name, table[table["rater"] == rater.name])
         warnings += _constant(data, rater)
+        warnings += _failures(rater.name, table[table["rater"] == rater.name])
         warnings += _low_label_share(rater.name, shares[shares["rater"] == rater.name])
         warnings += _cut_context(data, rater.name)
     warnings += [*_unpaired(data), *_even_splits(data), *_small_samples(data), *_duplicates(data)]
@@ -75,7 +75,7 @@ def _failures(rater: str, rows: pd.DataFrame) -> Iterator[str]:
         yield (
             f"{rater} is missing {failed.sum():,} of {counted(totals['n'].sum(), 'answer')}"
             f"{'' if original else ' to prompt variants'} ({kinds}): {listed(each)}. They are left "
-            "out, which biases the results if those items differ from the rest."
+            "out, which can bias the results if those items differ from the rest."
         )
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from sayable._analysis.means import mean_effects, means
 from sayable._analysis.panels import pool_domains
-from sayable._core.ratings import P_ACCEPTABLE, RATING
+from sayable._core.ratings import EXPECTED_RATING, P_ACCEPTABLE, RATING
 from sayable._report import charts
 from sayable._report.data import ReportData
 from sayable._report.findings import significant_changes
@@ -16,7 +16,8 @@ from sayable._report.views import Cell, count, grid_view, spread, varying
 from sayable._report.wording import counted, decimals, interval, listed, number, p_value
 
 # One model's measures tell much the same story, so the findings give the first that it has.
-_HEADLINES = (RATING, P_ACCEPTABLE, "slor")
+_HEADLINES = (EXPECTED_RATING, RATING, P_ACCEPTABLE, "slor")
+_MOST_SERIES = 15
 
 
 def continuous_values(data: ReportData) -> Section | None:
@@ -30,12 +31,12 @@ def continuous_values(data: ReportData) -> Section | None:
     if len(data.domains) > 1:
         totals = (table.drop(columns="domain") for table in (total_levels, total_changes))
         tables += _tables(data, "overall_", *totals)
-    findings = list(_rater_findings(data, total_levels, total_changes))
-    headlines = {headline_measure(rows["measure"]) for _, rows in levels.groupby("rater")}
-    for measure, rows in changes.groupby("measure", sort=False):
-        if measure in headlines:
-            findings += significant_changes(rows, data.baseline, f"mean {measure}")
-    introduction = "Each measure is in its own units, and higher means more acceptable."
+    findings: list[str] = []
+    for measure in headlines(changes)["measure"].unique():
+        rows = changes[changes["measure"] == measure]
+        findings += significant_changes(data, rows, f"mean {measure}")
+    findings += _rater_findings(data, total_levels, total_changes)
+    introduction = "Each measure is in its own units, so compare values only within a measure."
     if P_ACCEPTABLE in set(levels["measure"]):
         introduction += (
             " p_acceptable is the probability that a judge gives to the acceptable label, out of "
@@ -53,6 +54,11 @@ def continuous_values(data: ReportData) -> Section | None:
 
 def headline_measure(measures: pd.Series) -> str:
     return next((name for name in _HEADLINES if name in set(measures)), measures.iloc[0])
+
+
+def headlines(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows of each rater's one most telling measure."""
+    return table[table["measure"] == table.groupby("rater")["measure"].transform(headline_measure)]
 
 
 def estimate(row: Any, name: str, *, signed: bool = False) -> str:
@@ -83,7 +89,7 @@ def _rater_findings(data: ReportData, levels: pd.DataFrame, changes: pd.DataFram
             f"{estimate(row, 'delta', signed=True)} under {row.condition}"
             for row in own.itertuples()
         ]
-        yield f"{sentence} The change was {listed(moves)}." if moves else sentence
+        yield f"{sentence} That changed by {listed(moves)}." if moves else sentence
 
 
 def _tables(
@@ -118,6 +124,8 @@ def _view(data: ReportData, about: str, table: pd.DataFrame, cells: dict[str, Ce
 
 def _figures(data: ReportData, levels: pd.DataFrame, changes: pd.DataFrame) -> Iterator[Figure]:
     row = "domain" if len(data.domains) > 1 else "condition"
+    if len(levels.drop_duplicates(["rater", "measure"])) > _MOST_SERIES:
+        levels, changes = headlines(levels), headlines(changes)
     if len(changes):
         moved = charts.grid(changes, panel=["rater", "measure"], row=row)
         label = "Mean change, in each measure’s own units"

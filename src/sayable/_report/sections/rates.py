@@ -27,9 +27,14 @@ TESTS = {
     "chi2": "McNemar’s chi-square test with continuity correction",
 }
 
+_UNADJUSTED = (
+    "The p-values are adjusted for the number of tests and the intervals are not, so an interval "
+    "can exclude 0 where the change is not significant."
+)
 _RATE: dict[str, Cell] = {"n": count("n"), "%": lambda row: with_interval(row, "rate", percent)}
 _EFFECT: dict[str, Cell] = {
-    "Δ": lambda row: with_interval(row, "delta", points),
+    # Beyond a thousand items, one decimal would hide a single flip.
+    "Δ": lambda row: with_interval(row, "delta", lambda d: points(d, 2 if row.n > 1000 else 1)),
     "p": lambda row: p_value(row.p_adjusted),
 }
 
@@ -50,10 +55,11 @@ def acceptance(data: ReportData) -> Section | None:
         tables += _total_tables(data, total_levels, total_changes)
     return Section(
         "Acceptance",
+        introduction=_UNADJUSTED if len(changes) > 1 else "",
         findings=[
-            *_rater_findings(data, total_levels, total_changes),
-            *significant_changes(changes, data.baseline, "acceptance"),
+            *significant_changes(data, changes, "acceptance"),
             *_extremes(data, changes),
+            *_rater_findings(data, total_levels, total_changes),
         ],
         tables=tables,
         figures=list(_figures(data, levels, changes)),
@@ -74,7 +80,11 @@ def _rater_findings(data: ReportData, levels: pd.DataFrame, changes: pd.DataFram
             f"{with_interval(row, 'delta', points)} under {row.condition}"
             for row in changes[changes["rater"] == rater].itertuples()
         ]
-        yield f"{sentence} In points, the change was {listed(moves)}." if moves else sentence
+        yield (
+            f"{sentence} In percentage points, that changed by {listed(moves)}."
+            if moves
+            else sentence
+        )
 
 
 def _extremes(data: ReportData, changes: pd.DataFrame) -> Iterator[str]:

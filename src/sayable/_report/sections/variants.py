@@ -10,8 +10,9 @@ from sayable._core.manifest import RaterInfo
 from sayable._core.ratings import ORIGINAL
 from sayable._report import charts
 from sayable._report.data import ReportData
-from sayable._report.findings import in_domain
+from sayable._report.findings import in_domains
 from sayable._report.section import Figure, Section, Table, View
+from sayable._report.sections.means import headlines
 from sayable._report.views import Cell, count, grid_view, listing, spread, varying
 from sayable._report.wording import counted, decimals, listed, number, points
 
@@ -34,7 +35,7 @@ def prompt_variants(data: ReportData) -> Section | None:
         return Section("Prompt variants", warnings=[warning])
     each = pd.concat(filter(len, [verdict_effects, mean_effects]), ignore_index=True)
     findings = list(_findings(data, verdicts, "acceptance"))
-    for measure, part in means.groupby("measure", sort=False):
+    for measure, part in headlines(means).groupby("measure", sort=False):
         findings += _findings(data, part, f"mean {measure}")
     return Section(
         "Prompt variants",
@@ -93,8 +94,8 @@ def _findings(data: ReportData, table: pd.DataFrame, what: str) -> Iterator[str]
 def _places(data: ReportData, rows: pd.DataFrame) -> Iterator[str]:
     for condition in data.contrasts:
         if domains := list(rows.loc[rows["condition"] == condition, "domain"]):
-            where = in_domain(data, listed(domains, 12)).strip()
-            yield f"{condition} ({where})" if where else condition
+            where = f" ({in_domains(data, domains, 12)})" if len(data.domains) > 1 else ""
+            yield condition + where
 
 
 def _unanswered(asked: pd.DataFrame, table: pd.DataFrame, data: ReportData) -> Iterator[str]:
