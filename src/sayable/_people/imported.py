@@ -79,7 +79,9 @@ def exported_answers(study: Study, spec: HumanSpec, at: str) -> Imported:
     """Answers to what is neither an item nor a control, such as fillers, are left out."""
     responses = _responses(study, spec, at)
     places = {(one.key, one.text): one.where for one in reversed(responses)}
-    matches, warnings = Matcher(study.item_set.items, _defined(study)).match(places)
+    screens = any(one.whole_screen for one in responses)
+    matcher = Matcher(study.item_set.items, _defined(study), screens=screens)
+    matches, warnings = matcher.match(places)
     if responses and not matches:
         raise InputError(
             f"{responses[-1].where}: {_mentioned(responses[-1])} is not an item of "

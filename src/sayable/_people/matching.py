@@ -33,8 +33,10 @@ class Match:
 
 
 class Matcher:
-    def __init__(self, items: Sequence[Item], conditions: Sequence[str]) -> None:
-        self._ids = {item.id: item for item in items}
+    """With ``screens``, a text may hold a question or a context around the sentence."""
+
+    def __init__(self, items: Sequence[Item], conditions: Sequence[str], *, screens: bool) -> None:
+        self._ids, self._screens = {item.id: item for item in items}, screens
         self._conditions = sorted(conditions, key=len, reverse=True)
         self._exact, self._loose = defaultdict(list), defaultdict(list)
         for item in items:
@@ -80,10 +82,10 @@ class Matcher:
         """The items whose sentence is the text, or its bold part, or a whole part of it."""
         if found := self._with_text(text):
             return found
-        for part in (*(bold[2] for bold in _BOLD.finditer(text)), text):
-            if found := self._within(plain_text(part)):
+        for part in (text, *(bold[2] for bold in _BOLD.finditer(text))):
+            if found := self._with_text(plain_text(part)):
                 return found
-        return []
+        return self._within(plain_text(text)) if self._screens else []
 
     def _with_text(self, text: str) -> list[Item]:
         return self._exact.get(text.strip()) or self._loose.get(loosely(text), [])
@@ -95,7 +97,7 @@ class Matcher:
                 if items := self._with_text("".join(pieces[start:end])):
                     found, reached = found + items, end
                     break
-        return self._with_text(text) or list(dict.fromkeys(found))
+        return list(dict.fromkeys(found))
 
     def _dealt(
         self, alike: Sequence[Item], mentions: list[Mention], where: str

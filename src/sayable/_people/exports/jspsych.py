@@ -35,6 +35,7 @@ def read_jspsych(path: Path, spec: HumanSpec, at: str) -> Iterator[Response]:
                 text=given(cells[text]),
                 condition=given(cells[condition]),
                 question=name or given(cells[task]) or cells[plugin],
+                whole_screen=text == "stimulus",
                 seconds=time / len(answers),
                 from_zero=rating == "response" and bool(_SAVES_POSITION.search(cells[plugin])),
             )

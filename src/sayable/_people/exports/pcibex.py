@@ -21,6 +21,11 @@ _CONTROLLER = _FIXED.index("Controller")
 
 def read_pcibex(path: Path, spec: HumanSpec, at: str) -> Iterator[Response]:
     rows = list(_rows(path, spec.encoding))
+    if not rows:
+        raise InputError(
+            f"{path} has no rows of PennController results. Use the results file as it was "
+            f"downloaded, or set another format in {at}."
+        )
     columns = list({name: 0 for _, cells in rows for name in cells})
     sheet = Sheet(str(path), columns, rows, spec, at)
     participant, condition = sheet.role("participant", "id"), sheet.role("condition")

@@ -50,6 +50,7 @@ def read_qualtrics(path: Path, spec: HumanSpec, at: str) -> Iterator[Response]:
                 text=texts[name],
                 condition=cells[condition],
                 question=name,
+                whole_screen=True,
                 seconds=duration(cells[time]) / len(answered),
                 finished=cells[finished].casefold() not in ("0", "false"),
                 discarded="preview or test" if _NOT_A_PARTICIPANT.search(cells[status]) else "",

@@ -40,6 +40,8 @@ class Response:
     condition: str = ""
     question: str = ""
     seconds: float = math.nan
+    # The text is all that was shown, so the sentence may be only a part of it.
+    whole_screen: bool = False
     # The answer is a position on the scale, counted from 0.
     from_zero: bool = False
     finished: bool = True

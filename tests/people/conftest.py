@@ -1,0 +1,32 @@
+import pytest
+
+from sayable._run.engines import Resources
+from sayable._run.human_job import HumanJob
+from sayable._store.database import open_store
+from sayable._study.study import load_study
+
+ITEMS = """id,text,before,kind
+a,The cat sat on the mat.,It was late.,original
+b,Cat the mat on sat.,It was late.,scrambled
+c,"Well, it rains - or does it?",We left.,original
+"""
+
+
+@pytest.fixture
+def rate(tmp_path):
+    """Write a study with one human rater, and give that rater's part of a run."""
+    with open_store(None) as store:
+
+        def collect(settings, files=(), *, items=ITEMS, item_settings="", design=""):
+            for name, text in {"items.csv": items, **dict(files)}.items():
+                (tmp_path / name).parent.mkdir(exist_ok=True)
+                (tmp_path / name).write_text(text, encoding="utf-8", newline="")
+            path = "" if "path =" in item_settings else 'path = "items.csv"'
+            (tmp_path / "study.toml").write_text(
+                f'[items]\n{path}\n{item_settings}\n[design]\npreset = "document-context"\n'
+                f'{design}\n[raters.people]\nkind = "human"\n{settings}'
+            )
+            study = load_study(tmp_path / "study.toml")
+            return HumanJob(study, "people", study.raters["people"], Resources(store)).collect()
+
+        yield collect

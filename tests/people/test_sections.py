@@ -1,0 +1,112 @@
+"""The report's sections on ratings that come with no manifest."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from sayable._core.manifest import Manifest
+from sayable._report.data import prepare
+from sayable._report.sections.alignment import human_alignment
+from sayable._report.sections.compression import rating_compression
+from sayable._report.sections.people import human_ratings
+
+
+def ratings(*, items=30, participants=4, between=False, top=4):
+    random, rows = np.random.default_rng(0), []
+    for item, truth in enumerate(random.uniform(0, 1, items)):
+        for condition in ("none", "context"):
+            for person in range(participants):
+                share = np.clip(truth + random.normal(0, 0.2), 0, 1)
+                value = round(share) if top == 1 else round(1 + share * (top - 1))
+                name = f"{person}{condition * between}"
+                rows.append((item, condition, "people", name, "rating", value))
+            p = 1 / (1 + np.exp(-4 * truth - random.normal()))
+            rows.append((item, condition, "judge", "", "rating", 1))
+            rows.append((item, condition, "judge", "", "p_acceptable", p))
+            rows.append((item, condition, "lm", "", "slor", truth + random.normal(0, 0.3)))
+    frame = pd.DataFrame(
+        rows, columns=["item", "condition", "rater", "participant", "measure", "value"]
+    )
+    return frame.assign(group=frame["item"], domain="all", variant="original", status="ok")
+
+
+def analyse(frame, **manifest):
+    data = prepare(frame, Manifest(**manifest))
+    made = [make(data) for make in (human_ratings, rating_compression, human_alignment)]
+    sections = [section for section in made if section]
+    tables = {t.name: t.frame for section in sections for t in section.tables if len(t.frame)}
+    return tables, " ".join(text for s in sections for text in (*s.warnings, *s.findings)), sections
+
+
+def test_a_constant_judge_has_no_correlation_but_its_log_odds_do():
+    tables, _, _ = analyse(ratings())
+    judge = tables["alignment"].query("rater == 'judge'").groupby("measure")["pearson"]
+    assert judge.count().to_dict() == {"log_odds": 4, "p_acceptable": 4, "rating": 0}
+    assert set(tables["compression"]["rater"]) == {"people", "judge", "lm"}
+    assert len(tables["alignment_differences"]) == 8
+
+
+def test_z_scores_replace_ratings_where_they_mean_something():
+    frame = ratings()
+    tables, _, _ = analyse(frame, z_scores=True)
+    human = frame[frame["rater"] == "people"]
+    z = human.groupby("participant")["value"].transform(lambda v: (v - v.mean()) / v.std())
+    means = z[human["condition"] == "none"].groupby(human["item"]).mean()
+    model = frame.query("rater == 'lm' and condition == 'none'").set_index("item")["value"]
+    row = tables["alignment"].query("rater == 'lm' and condition == human_condition == 'none'")
+    assert row["pearson"].item() == pytest.approx(means.corr(model))
+    assert list(tables["mixed_model"]["z_score"]) == pytest.approx(list(z))
+    assert "z_score" in set(tables["compression"]["measure"])
+
+
+def test_z_scores_between_participants_would_erase_compression():
+    tables, text, _ = analyse(ratings(between=True), z_scores=True)
+    assert "z_score" not in set(tables["compression"]["measure"])
+    assert "would erase" in text
+
+
+def test_anonymous_ratings_have_no_z_scores():
+    tables, text, _ = analyse(ratings().assign(participant=""), z_scores=True)
+    assert set(tables["reliability"]["measure"]) == {"rating"}
+    assert "analysed as they are" in text
+
+
+def test_single_ratings_give_no_reliability_and_no_corrected_slope():
+    tables, text, _ = analyse(ratings(participants=1))
+    assert "reliability" not in tables
+    assert "no item has two ratings" in text
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        ratings(items=1),
+        ratings(items=3, participants=2),
+        ratings(top=1),
+        ratings(top=100),
+        ratings().assign(value=1.0),
+        ratings().assign(group="one"),
+        ratings().query("rater != 'people' or condition == 'context'"),
+        ratings().query("rater == 'people' or condition == 'context'"),
+        ratings().sample(frac=0.1, random_state=1),
+    ],
+    ids=[
+        "1 item",
+        "3 items",
+        "binary",
+        "slider",
+        "constant",
+        "1 group",
+        "no h-",
+        "no m-",
+        "sparse",
+    ],
+)
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_awkward_data_give_no_nonsense(frame):
+    tables, text, sections = analyse(frame)
+    assert "nan" not in text
+    for table in tables.values():
+        assert not np.isinf(table.select_dtypes("float")).any(axis=None)
+    for figure in (figure for section in sections for figure in section.figures):
+        assert figure.draw().axes
