@@ -66,3 +66,5 @@ def test_slips_are_pointed_out_and_left_as_written(read, caplog):
     assert read(content).frame.iloc[-1].tolist() == ["NEWS", "He\xa0left\xa0early."]
     assert "row 6, column 'id' has 'NEWS' where other rows have 'news'" in caplog.text
     assert "row 6, column 'text' has no-break spaces" in caplog.text
+    read("id,text\n1,Go.\0\n")
+    assert "row 2, column 'text' has control characters" in caplog.text

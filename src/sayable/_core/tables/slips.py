@@ -10,27 +10,32 @@ logger = logging.getLogger(__name__)
 
 _MOST_LABELS = 200
 _LONGEST_LABEL = 40
+_INVISIBLE = {
+    # One after a title or before a unit is typography. Two between words is a paste.
+    "[a-z]\xa0[A-Za-z][^ ]*\xa0": "no-break spaces between words",
+    r"[\x00-\x08\x0e-\x1f]": "control characters",
+}
 
 
 def warn_of_slips(table: Table, expect: frozenset[str]) -> None:
     """Only the columns that the caller will use are looked at."""
     for column in table.frame.columns:
         if fold(column) in expect:
-            _no_break_spaces(table, column)
+            _invisible_characters(table, column)
             _lookalike_labels(table, column)
 
 
-def _no_break_spaces(table: Table, column: str) -> None:
-    # One after a title or before a unit is typography. Two between words is a paste.
-    pasted = table.frame[column].str.contains("[a-z]\xa0[A-Za-z][^ ]*\xa0")
-    if pasted.any():
-        logger.warning(
-            "%s, column %r has no-break spaces between words (rows affected: %d). Models read "
-            "them differently from spaces, so replace them if they came with a paste.",
-            table.where(int(pasted.argmax())),
-            column,
-            pasted.sum(),
-        )
+def _invisible_characters(table: Table, column: str) -> None:
+    for pattern, what in _INVISIBLE.items():
+        if (found := table.frame[column].str.contains(pattern)).any():
+            logger.warning(
+                "%s, column %r has %s (rows affected: %d). They change what a model reads, so "
+                "mend them if they came with a paste or an export.",
+                table.where(int(found.argmax())),
+                column,
+                what,
+                found.sum(),
+            )
 
 
 def _lookalike_labels(table: Table, column: str) -> None:
