@@ -79,13 +79,16 @@ class VllmModel(LazyModel):
 
     @cached_property
     def runner(self) -> VllmRunner:
+        return VllmRunner(self._start)
+
+    def _start(self) -> Any:
         _require_vllm()
         arguments = self.engine_arguments()
         try:
             with _environment():
                 from vllm import LLM
 
-                return VllmRunner(LLM(**arguments))
+                return LLM(**arguments)
         # The cause may lie in any of vLLM's dependencies, or in a process of its own.
         except Exception as error:
             reason = " ".join(str(error).split())[:400].rstrip(".") or type(error).__name__

@@ -1,6 +1,7 @@
 """The ``Runner`` interface over a vLLM engine."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 from sayable._core.errors import InputError, StoppedError
@@ -13,10 +14,15 @@ _Branch = tuple[Tokens, list[int]]
 
 
 class VllmRunner:
-    """``llm`` is a ``vllm.LLM``. Its prefix cache does the sharing that prompts allow."""
+    """``start`` makes a ``vllm.LLM``, whose prefix cache does the sharing that prompts allow."""
 
-    def __init__(self, llm: Any) -> None:
-        self._llm = llm
+    def __init__(self, start: Callable[[], Any]) -> None:
+        self._start = start
+
+    @cached_property
+    def _llm(self) -> Any:
+        # Starting takes minutes, so a query that must be refused is refused first.
+        return self._start()
 
     def logprobs(self, queries: Sequence[Query]) -> Iterator[dict[int, list[list[float]]]]:
         asked = [(n, branch) for n, query in enumerate(queries) for branch in branches(query)]
@@ -41,13 +47,15 @@ class VllmRunner:
 
     def close(self) -> None:
         """End the engine's process, which is what returns its memory to the GPU."""
-        self._llm.llm_engine.engine_core.shutdown()
+        if (llm := self.__dict__.pop("_llm", None)) is not None:
+            llm.llm_engine.engine_core.shutdown()
 
     def _run(self, prompts: Sequence[Tokens], settings: Sequence[dict[str, Any]]) -> list[Any]:
+        room = self._llm.model_config.max_model_len
+        # Not before the engine has started: the first import sets up vLLM's logging.
         from vllm import SamplingParams
         from vllm.exceptions import VLLMServerError
 
-        room = self._llm.model_config.max_model_len
         lengths = [len(p) + s["max_tokens"] for p, s in zip(prompts, settings, strict=True)]
         # Cutting to what happens to fit would make results depend on the GPU.
         if max(lengths, default=0) > room:

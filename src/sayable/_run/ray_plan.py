@@ -76,7 +76,7 @@ def chunks(texts: Mapping[str, str], size: int) -> list[list[str]]:
     keys = sorted(texts, key=texts.__getitem__)
 
     def shared(cut: int) -> int:
-        return len(commonprefix([texts[keys[cut - 1]], texts[keys[cut]]]))
+        return len(commonprefix([texts[keys[cut - 1]], texts[keys[cut]]]))  # noqa: RUF071
 
     found, start = [], 0
     while len(keys) - start > size:
