@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from sayable._run.serving import serve
     from sayable._run.starters import init
     from sayable._run.studies import Check, check, run
+    from sayable._run.training import topics, train
 
 __all__ = [
     "Check",
@@ -37,6 +38,8 @@ __all__ = [
     "score",
     "serve",
     "surprisal",
+    "topics",
+    "train",
 ]
 
 # Imported on first use, so that `sayable --help` waits for neither pandas nor torch.
@@ -54,6 +57,8 @@ _MODULES = {
     "score": "scoring",
     "serve": "serving",
     "surprisal": "surprisals",
+    "topics": "training",
+    "train": "training",
 }
 
 if not TYPE_CHECKING:

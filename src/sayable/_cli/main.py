@@ -22,6 +22,8 @@ COMMANDS = (
     "serve",
     "corpus",
     "roundtrip",
+    "train",
+    "topics",
 )
 
 

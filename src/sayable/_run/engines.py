@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from sayable._core.backend import Engine
+from sayable._core.errors import InputError
 from sayable._core.prompts import Question
 from sayable._inference.local import LazyModel
 from sayable._inference.source import ModelSource, locate_model
@@ -13,9 +14,11 @@ from sayable._inference.vllm_precision import Saved, read_saved
 from sayable._judges.hosted.budget import Budget
 from sayable._judges.hosted.engine import HostedJudgeEngine
 from sayable._judges.local import LocalJudgeEngine
+from sayable._recurrent.folder import is_trained_folder
 from sayable._run.ray_engine import RayEngine
 from sayable._scorers.local import LocalScorerEngine
 from sayable._scorers.passages import Passage
+from sayable._scorers.recurrent import RecurrentScorerEngine
 from sayable._store.facts import Facts
 from sayable._study.compute import LocalModel
 from sayable._study.hosted import HostedJudgeSpec
@@ -42,6 +45,8 @@ def judge_engine(spec: JudgeSpec, resources: Resources) -> Engine[Question]:
 
 
 def scorer_engine(spec: ScorerSpec, resources: Resources) -> Engine[Passage]:
+    if is_trained_folder((source := model_source(spec, resources)).folder):
+        return RecurrentScorerEngine(source, spec)
     engine = LocalScorerEngine(lazy_model(spec, resources), spec)
     if spec.ray is None:
         return engine
@@ -52,6 +57,11 @@ def scorer_engine(spec: ScorerSpec, resources: Resources) -> Engine[Passage]:
 
 def lazy_model(spec: LocalModel, resources: Resources) -> LazyModel:
     source = model_source(spec, resources)
+    if is_trained_folder(source.folder):
+        raise InputError(
+            f"{spec.model!r} was made by `sayable train`, and cannot follow a prompt. Use it with "
+            '`sayable score`, or as kind = "probability".'
+        )
     if spec.backend == "vllm":
         return _vllm_model(spec, source, Facts(resources.store))
     # Under Ray the GPUs are the workers', who find theirs; this machine needs none.

@@ -1,11 +1,15 @@
 """A scorer's engine and its unigram model, which together give the measures."""
 
+from sayable._core.backend import Engine
 from sayable._core.progress import Progress
 from sayable._core.ratings import CONTEXT_DROPPED, Status
 from sayable._run.engines import Resources, lazy_model, scorer_engine
 from sayable._run.work import Work
 from sayable._scorers.counting import CorpusUnigrams
 from sayable._scorers.measures import measures
+from sayable._scorers.passages import Passage
+from sayable._scorers.recurrent import RecurrentScorerEngine
+from sayable._scorers.recurrent_unigrams import trained_unigrams
 from sayable._scorers.unigrams import Unigrams, WordFrequencies
 from sayable._store.facts import Facts
 from sayable._study.models import ScorerSpec
@@ -14,7 +18,7 @@ from sayable._study.models import ScorerSpec
 class Scorer:
     def __init__(self, spec: ScorerSpec, resources: Resources, *, language: str) -> None:
         self.work = Work(scorer_engine(spec, resources), resources.store)
-        self.unigrams = _unigrams(spec, resources, language)
+        self.unigrams = _unigrams(self.work.engine, spec, resources, language)
 
     @property
     def signature(self) -> str:
@@ -34,7 +38,13 @@ class Scorer:
         return "ok", measures(data["logprobs"], unigrams) | counts
 
 
-def _unigrams(spec: ScorerSpec, resources: Resources, language: str) -> Unigrams:
+def _unigrams(
+    engine: Engine[Passage], spec: ScorerSpec, resources: Resources, language: str
+) -> Unigrams:
+    by_word = spec.unit == "word" and "unit" in spec.model_fields_set
+    if isinstance(engine, RecurrentScorerEngine) and not by_word:
+        other = None if spec.unigrams is None else resources.folder / spec.unigrams
+        return trained_unigrams(engine, other, Facts(resources.store))
     if spec.unigrams is None:
         return WordFrequencies(language)
     tokenizer = lazy_model(spec, resources) if spec.unit == "token" else None

@@ -6,11 +6,12 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any, Protocol
 
 from sayable._core.errors import InputError
 from sayable._core.progress import Progress
 from sayable._core.tables import open_text, stream_rows
-from sayable._inference.local import LazyModel
+from sayable._inference.source import ModelSource
 from sayable._scorers.unigrams import words
 from sayable._store.facts import Facts
 
@@ -18,11 +19,20 @@ _TABLES = {".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".parquet"}
 _TEXT_COLUMNS = ("text", "sentence", "sentences", "content", "body")
 
 
+class Tokenizing(Protocol):
+    source: ModelSource
+
+    @property
+    def vocabulary(self) -> Any:
+        """``encode(text).ids`` are a text's tokens."""
+        ...
+
+
 class CorpusUnigrams:
     """Add-one estimates, (count + 1) / (units + types + 1), of words or of ``model``'s tokens."""
 
     def __init__(
-        self, corpus: Path, facts: Facts, *, language: str, model: LazyModel | None
+        self, corpus: Path, facts: Facts, *, language: str, model: Tokenizing | None
     ) -> None:
         self._corpus, self._facts, self._language, self._model = corpus, facts, language, model
         self._unit = "token" if model else "word"
