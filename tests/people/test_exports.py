@@ -50,7 +50,7 @@ def test_conditions_that_are_left_out_or_misspelt(rate):
     assert cells(rate('columns = { none = "r", context = "s" }', **only_none)) == {
         ("1", "none"): [1]
     }
-    with pytest.raises(InputError, match="no condition 'contxt'. Did you mean 'context'"):
+    with pytest.raises(InputError, match=r"no condition 'contxt'\. Did you mean 'context'"):
         rate('columns = { contxt = "r" }', items=items)
 
 

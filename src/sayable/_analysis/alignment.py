@@ -128,7 +128,7 @@ def alignment_differences(
     the difference of Fisher's z, over its bootstrap standard error, to t on G − 1 degrees of
     freedom, and needs G ≥ 5 groups. ``p_adjusted`` is Benjamini and Hochberg's, over the table.
     """
-    cases, wanted = [], {}
+    cases, wanted = [], dict[object, tuple[Scores, Scores, Mask]]()
     for human in people:
         for pair in rivals:
             used = human.known & pair[0].known & pair[1].known

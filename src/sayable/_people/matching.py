@@ -91,7 +91,7 @@ class Matcher:
         return self._exact.get(text.strip()) or self._loose.get(loosely(text), [])
 
     def _within(self, text: str) -> list[Item]:
-        pieces, found, reached = _BREAK.split(text), [], 0
+        pieces, found, reached = _BREAK.split(text), list[Item](), 0
         for start in range(len(pieces)):
             for end in range(min(len(pieces), start + _MOST_PIECES), max(start, reached), -1):
                 if items := self._with_text("".join(pieces[start:end])):

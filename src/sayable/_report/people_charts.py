@@ -19,8 +19,8 @@ from sayable._report.wording import number
 
 _LINE = colour(5)
 _SHADE = "#dddddd"
-# A PDF of more points than this is slow to open, so they are drawn as an image within it.
-_MOST_VECTOR_POINTS = 3000
+# More would hide each other, and make a PDF that is slow to open.
+MOST_POINTS = 2500
 
 
 def scatter(panels: Sequence[tuple[Measured, Any]], baseline: str) -> Figure:
@@ -32,15 +32,16 @@ def scatter(panels: Sequence[tuple[Measured, Any]], baseline: str) -> Figure:
         x, y = (series.conditions[name].means for name in (baseline, row.condition))
         x, y = x[np.isfinite(x + y)], y[np.isfinite(x + y)]
         ends = _ends(series, x, y)
-        many = len(x) > _MOST_VECTOR_POINTS
-        look: dict[str, Any] = {"alpha": 0.15 if many else 0.45, "mew": 0, "rasterized": many}
-        axes.plot(x, y, "o", color=colour(0), markersize=2.8, **look)
+        drawn = np.random.default_rng(0).permutation(len(x))[:MOST_POINTS]
+        look: dict[str, Any] = {"alpha": 0.45 if len(x) < 1000 else 0.2, "markeredgewidth": 0}
+        axes.plot(x[drawn], y[drawn], "o", color=colour(0), markersize=2.8, **look)
         axes.plot(ends, ends, color=GREY, linewidth=0.7)
         for slope, dashes in ((row.slope_ols, "--"), (row.slope, "-")):
             axes.plot(ends, row.mean + slope * (ends - row.mean_baseline), dashes, color=_LINE)
         facts = f"r = {number(row.r, 2)}\nslope = {number(row.slope, 2)}\nn = {row.n:,}"
         axes.text(0.97, 0.03, facts, transform=axes.transAxes, ha="right", va="bottom", size=7.5)
-        axes.set(xlim=ends, ylim=ends, xlabel=wrapped(baseline), ylabel=wrapped(row.condition))
+        names = [f"Under {wrapped(name)}" for name in (baseline, row.condition)]
+        axes.set(xlim=ends, ylim=ends, xlabel=names[0], ylabel=names[1])
         axes.set_box_aspect(1)
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=bool(series.scale)))
@@ -80,8 +81,8 @@ def alignment(table: charts.Grid, limits: pd.DataFrame, conditions: Sequence[str
         for name, at in zip(shown, map(conditions.index, shown), strict=True)
     }
     for axes, name in zip(figure.axes, table.panels, strict=True):
-        if name in limits.index:
-            keys |= _mark_limits(axes, limits.loc[name])
+        keys |= _mark_limits(axes, limits.loc[name])
+        axes.xaxis.set_major_locator(MaxNLocator(7, steps=[2, 5]))
     figure.axes[0].set_xlim(min(0, np.nan_to_num(table.frame["ci_low"].min()) - 0.03), 1.01)
     figure.legends.clear()
     legend(figure, list(keys.values()), list(keys))

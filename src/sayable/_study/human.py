@@ -48,7 +48,7 @@ class ControlSpec(Settings):
 class ScreeningSpec(Settings):
     enabled: bool = True
     controls: tuple[ControlSpec, ...] = ()
-    min_control_accuracy: float = Field(0.7, ge=0, le=1)
+    min_control_accuracy: float = Field(default=0.7, ge=0, le=1)
     min_seconds: PositiveFloat | None = None
     max_mean: float | None = None
     constant: bool = False
@@ -77,7 +77,7 @@ class HumanSpec(Settings):
     separator: str | None = None
     sheet: str | None = None
 
-    survey: SurveySpec = SurveySpec()
+    survey: SurveySpec = SurveySpec.model_validate({})
     screening: ScreeningSpec = ScreeningSpec()
 
     @property
@@ -116,6 +116,7 @@ class HumanSpec(Settings):
             raise ValueError("paths already names each file's condition. Remove condition")
         if not self.sources and (keys := self.model_fields_set.intersection(_FOR_EXPORTS)):
             raise ValueError(f"{min(keys)} describes an export. Add its path, or remove the key")
+        self.survey.check_scale(self.scale)
         low, high = self.scale
         accepted = [rating for control in self.screening.controls for rating in control.accept]
         for key, ratings in (("labels", self.labels.values()), ("screening.controls", accepted)):

@@ -30,7 +30,8 @@ from sayable._report.views import Cell, count, grid_view, listing, spread
 from sayable._report.wording import ALPHA, counted, listed, number, p_value
 
 _LONG = 24
-_ROWS_IN_FIGURE = 20
+# A figure of more rows than this, over all its panels, shows only each rater's main measure.
+_ROWS_IN_FIGURE = 32
 
 
 def human_alignment(data: ReportData) -> Section | None:
@@ -183,7 +184,7 @@ def _difference_table(differences: pd.DataFrame) -> Table:
 
 def _figures(data: ReportData, table: pd.DataFrame, main: list[Measured]) -> Iterator[Figure]:
     frame = _against(table.dropna(subset="pearson"))
-    if len(frame[["rater", "measure"]].drop_duplicates()) > _ROWS_IN_FIGURE:
+    if len(frame[["rater", "measure", "against"]].drop_duplicates()) > _ROWS_IN_FIGURE:
         frame = pd.concat([_own(frame, series) for series in main])
     if frame.empty:
         return

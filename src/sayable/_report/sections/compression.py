@@ -137,6 +137,8 @@ def _figures(
 ) -> Iterator[Figure]:
     if any(series.people for series, _ in shown):
         note = " The table has more." if len(shown) > _MOST_SCATTERS else ""
+        if any(row.n > people_charts.MOST_POINTS for _, row in shown):
+            note += f" A panel shows at most {people_charts.MOST_POINTS:,} items, drawn at random."
         yield Figure(
             "compression_scatter",
             f"Each item’s mean under a condition against its mean under {data.baseline}. Points "
