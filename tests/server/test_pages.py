@@ -1,9 +1,14 @@
 import json
 import re
+from dataclasses import astuple
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from sayable._people.server.passage import passage
 from sayable._people.server.progress import progress_token
+from sayable._people.server.screens import Screen
 from sayable._study.survey import SurveyText
 from tests.server.driving import NO_PRACTICE
 
@@ -67,6 +72,17 @@ def test_people_see_both_sides_unless_the_study_says_otherwise(site, design, sho
     text = served.join("a", "condition=context").text
     assert [words for words in shown + absent if words in text] == shown
     assert "Just" not in served.join("b", "condition=none").html
+
+
+@given(
+    before=st.text('Ab .?!。"“(\n\r\t\u00a0é文1', max_size=40),
+    after=st.text(max_size=40),
+    visible=st.integers(0, 3),
+)
+def test_folding_the_context_loses_no_text(before, after, visible):
+    screen = Screen("item", "context", "It is.", before, after, (), (0, 1), ("no", "yes"))
+    parts = astuple(passage(screen, visible=visible, language="en"))
+    assert "".join("".join(parts).split()) == "".join(f"{before}It is.{after}".split())
 
 
 def test_domain_cues(site):

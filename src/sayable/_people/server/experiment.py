@@ -127,11 +127,7 @@ class Experiment:
             for answer, screen in self.snapshot()[1]
             if answer.finished and answer.list not in keys
         )
-        return Counter(
-            {
-                found.key: min(
-                    rated[s.source and s.source.item, s.condition] for s in found.screens
-                )
-                for found in self.lists
-            }
-        )
+        cells = {
+            f.key: [(s.source.item, s.condition) for s in f.screens if s.source] for f in self.lists
+        }
+        return Counter({key: min(rated[cell] for cell in own) for key, own in cells.items()})

@@ -17,20 +17,17 @@ class Materials:
         spec = study.raters[rater]
         if not isinstance(spec, HumanSpec):
             raise InputError(f'{study.source}, raters.{rater}: its kind should be "human".')
-        try:
-            spec.survey.check_scale(spec.scale)
-        except ValueError as error:
-            raise InputError(f"{study.source}, raters.{rater}: {error}.") from None
         self.study, self.rater, self.survey = study, rater, spec.survey
         self.scale = Scale(*spec.scale)
         self.language = study.file.items.language
+        rated = [item.text for item in study.items] + [c.text for c in spec.survey.controls]
         sides = {c.sides for c in self.conditions.values() if c.context != "none"}
         self.wording = resolve_wording(
             spec.survey,
             self.scale,
             item_language=self.language,
             both_sides="before" not in sides,
-            rated={each.text.rstrip(".") for each in (*study.items, *spec.survey.controls)},
+            rated={text.rstrip(".") for text in rated},
         )
 
     @cached_property
