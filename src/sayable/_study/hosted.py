@@ -62,7 +62,7 @@ class HostedJudgeSpec(JudgeSpec):
     response_format: Literal["text", "json_object", "json_schema"] = "text"
     prefill: bool = False
     merge_system: bool = False
-    extra: dict[str, Any] = {}
+    extra: dict[str, Any] = Field(default_factory=dict)
     prices: Prices | None = None
     batch: bool = False
     batch_queue_tokens: PositiveInt | None = None

@@ -19,6 +19,9 @@ _PLACEHOLDER = -9000.0
 # A label may be missing from the list where it cannot hold more than this share of all labels.
 _NEGLIGIBLE = 1e-3
 _WRAPPING = " \t\r\n\"'`*"
+# llama.cpp takes a code fence off the text, but not off the tokens.
+_TRIMMED = b" \t\r\n`"
+_BOOLEANS = ("true", "false")
 _BARE_START = re.compile(r"""(?:```[\w-]*\n|[\s"'`*])*""")
 _END_TOKEN = re.compile(r"<[^<>\s]+>")
 
@@ -27,6 +30,7 @@ _END_TOKEN = re.compile(r"<[^<>\s]+>")
 class VerdictToken:
     """``lead`` is what the written token holds before the verdict, such as ``":``."""
 
+    written: str
     lead: str
     top: tuple[tuple[str, float], ...]
 
@@ -46,13 +50,15 @@ def verdict_token(
     while written and _END_TOKEN.fullmatch(last := written[-1]["token"]) and last not in text:
         written.pop()
     pieces = [_bytes(token) for token in written]
-    joined, rest = b"".join(pieces).rstrip(), text[start:].encode(errors="replace").rstrip()
+    joined = b"".join(pieces).rstrip(_TRIMMED)
+    rest = text[start:].encode(errors="replace").rstrip(_TRIMMED)
     if not rest or not joined.endswith(rest):
         return None
     offset = len(joined) - len(rest)
     for token, piece in zip(written, pieces, strict=True):
         if offset < len(piece):
-            return VerdictToken(piece[:offset].decode(errors="replace"), _alternatives(token))
+            lead = piece[:offset].decode(errors="replace")
+            return VerdictToken(token["token"], lead, _alternatives(token))
         offset -= len(piece)
     return None
 
@@ -62,8 +68,13 @@ def label_logprobs(token: VerdictToken, labels: Sequence[str]) -> list[float | N
     if len(token.top) < 2:
         return None
     shares, begun = [0.0] * len(labels), [0.0] * len(labels)
+    # As for a local judge, true is no spelling of 1, unless this reply made it one.
+    boolean = _word(token.written, token.lead).casefold() in _BOOLEANS
+    ignored = () if boolean else set(_BOOLEANS) - {label.casefold() for label in labels}
     for candidate, logprob in token.top:
         word = _word(candidate, token.lead)
+        if word.casefold() in ignored:
+            continue
         if (index := label_index(word, labels)) is not None:
             shares[index] += math.exp(logprob)
         for other, label in enumerate(labels):

@@ -1,7 +1,7 @@
 """From a chat completion to the observations that are stored.
 
 Besides what every judge stores, ``Result.data`` holds ``finish_reason``, ``usage``, ``model``,
-``fingerprint``, and the ``top_logprobs`` and ``lead`` of the verdict's token.
+``fingerprint``, and the verdict's ``token`` with its ``lead`` and ``top_logprobs``.
 """
 
 from typing import Any
@@ -53,6 +53,7 @@ def _probabilities(
     if token is None:
         return {}
     data: dict[str, Any] = {
+        "token": without_key(token.written, key),
         "lead": without_key(token.lead, key),
         "top_logprobs": [[without_key(candidate, key), value] for candidate, value in token.top],
     }

@@ -1,0 +1,36 @@
+import pytest
+
+from sayable._core.prompts import Prompt, Question
+from sayable._judges.verdicts import verdict
+from sayable._run.engines import Resources, judge_engine
+from sayable._study.raters import rater_spec
+from tests.conftest import need
+from tests.llama_cpp import MODEL, PROGRAMS, installed, llama_server
+
+PROMPT = Prompt("json", "", 'Reply {"acceptable":1} or {"acceptable":0}.', '{"acceptable":')
+SENTENCES = ["She paid 1234 dollars, didn't she?", "Dog the barked café at."]
+
+
+def test_a_real_server_gives_the_local_judges_probabilities(store, tmp_path):
+    need(installed(), f"{', '.join(PROGRAMS)} are not all on PATH")
+
+    def judge(sentences, **settings):
+        spec = rater_spec({"kind": "prompt", "model": MODEL} | settings, source="study.toml")
+        asked = {s: Question(PROMPT.system, s, PROMPT.opening, PROMPT.labels) for s in sentences}
+        parts = judge_engine(spec, Resources(store)).answer(asked)
+        results = {key: result for part in parts for key, result in part.items()}
+        return [verdict(results[sentence], PROMPT) for sentence in sentences]
+
+    with llama_server(tmp_path) as url:
+        *served, too_long = judge(
+            [*SENTENCES, "word " * 2000], base_url=url, prefill=True, max_tokens=2
+        )
+        (constrained,) = judge(
+            SENTENCES[:1], base_url=url, response_format="json_schema", max_tokens=24
+        )
+    assert too_long.status == "too_long"
+    assert constrained.status == "ok"
+    assert constrained.rating == (constrained.measures["p_acceptable"] > 0.5)
+    for ours, theirs in zip(judge(SENTENCES), served, strict=True):
+        expected = ours.measures["p_acceptable"]
+        assert theirs.measures["p_acceptable"] == pytest.approx(expected, abs=0.005)
