@@ -78,6 +78,7 @@ def test_formulas_stay_text_in_a_spreadsheet(written):
 
 
 def test_latex_escapes():
+    assert escape("Fleiss κ, καλά") == r"Fleiss $\kappa$, καλά"
     assert escape("[a]_1 & 5% \\x{}~^#$ <--") == (
         r"{[}a{]}\_1 \& 5\% \textbackslash{}x\{\}\textasciitilde{}\textasciicircum{}\#\$ "
         r"\textless{}-{}-"

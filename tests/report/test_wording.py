@@ -52,7 +52,7 @@ def test_findings_name_the_direction_and_the_place():
     )
     assert (
         "From SO to SK, acceptance rose significantly for a (in lit), and fell significantly for "
-        "a (in adv). From SO to SKT, acceptance showed no significant change for a."
+        "a (in adv). From SO to SKT, acceptance showed no significant change for a in any"
     ) in found.findings
     assert "largest significant fall is −100.0" in found.findings
 

@@ -24,8 +24,9 @@ def significant_changes(data: ReportData, effects: pd.DataFrame, what: str) -> I
     """For each condition, where it made a significant difference; or else that none did."""
     tested = effects.dropna(subset="p_adjusted")
     if len(tested) < 2 or not (tested["p_adjusted"] < ALPHA).any():
-        yield from _overall(tested, data.baseline, what)
+        yield from _overall(data, tested, what)
         return
+    anywhere = " in any single domain" if len(data.domains) > 1 else ""
     for condition in data.contrasts:
         rows = tested[tested["condition"] == condition]
         significant = rows[rows["p_adjusted"] < ALPHA]
@@ -37,7 +38,7 @@ def significant_changes(data: ReportData, effects: pd.DataFrame, what: str) -> I
         ]
         if len(rows):
             raters = listed(rows["rater"].unique())
-            found = ", and ".join(moves) or f"showed no significant change for {raters}"
+            found = ", and ".join(moves) or f"showed no significant change for {raters}{anywhere}"
             yield f"From {data.baseline} to {condition}, {what} {found}."
 
 
@@ -51,16 +52,18 @@ def _where(data: ReportData, rows: pd.DataFrame, among: int) -> str:
     return "for " + listed(f"{rater} ({in_domains(data, own)})" for rater, own in domains.items())
 
 
-def _overall(tested: pd.DataFrame, baseline: str, what: str) -> Iterator[str]:
+def _overall(data: ReportData, tested: pd.DataFrame, what: str) -> Iterator[str]:
     caution = "That does not show that there is no effect."
     if len(tested) > 1:
         yield (
-            f"None of the {len(tested):,} changes in {what} from {baseline} is significant at a "
+            f"None of the {len(tested):,} changes in {what} from {data.baseline}"
+            f"{', tested domain by domain,' if len(data.domains) > 1 else ''} is significant at a "
             f"false discovery rate of 5%. {caution}"
         )
     for row in tested.itertuples() if len(tested) == 1 else ():
         p = "p < .001" if row.p < 0.001 else f"p = {p_value(row.p)}"
-        start = f"From {baseline} to {row.condition}, the {what} of {row.rater}"
+        start = f"From {data.baseline} to {row.condition}, the {what} of {row.rater}"
+        start += in_domain(data, row.domain)
         if row.p < ALPHA:
             yield f"{start} {'rose' if row.delta > 0 else 'fell'} significantly ({p})."
         else:

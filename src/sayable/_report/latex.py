@@ -1,6 +1,7 @@
 """Tables as LaTeX, in the booktabs style."""
 
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 
 import pandas as pd
@@ -30,17 +31,20 @@ _ESCAPES = str.maketrans(
         "−": "$-$",
         "±": r"$\pm$",
         "→": r"$\rightarrow$",
-        "Δ": r"$\Delta$",
-        "κ": r"$\kappa$",
-        "α": r"$\alpha$",
+        "≤": r"$\leq$",
+        "≥": r"$\geq$",
         "⁺": "$^+$",
         "⁻": "$^-$",
     }
 )
+# A Greek letter that stands alone is a symbol. Within a word it is text.
+_SYMBOLS = {"Δ": "Delta", "α": "alpha", "β": "beta", "κ": "kappa", "ρ": "rho", "χ": "chi"}
+_SYMBOL = re.compile(rf"(?<![Ͱ-Ͽ])[{''.join(_SYMBOLS)}](?![Ͱ-Ͽ])")
 
 
 def escape(text: str) -> str:
-    return text.translate(_ESCAPES).replace("--", "-{}-")
+    escaped = text.translate(_ESCAPES).replace("--", "-{}-")
+    return _SYMBOL.sub(lambda found: f"$\\{_SYMBOLS[found[0]]}$", escaped)
 
 
 def latex_tables(name: str, views: Sequence[View]) -> str:

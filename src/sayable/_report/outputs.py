@@ -45,13 +45,14 @@ def write_figure(figure: Figure, out: Path, fonts: Sequence[str]) -> list[Path]:
         # The report gives one warning for all such characters.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         drawn = figure.draw()
+        # Laid out once here, where saving would do it for each file in a further pass.
+        if layout := drawn.get_layout_engine():
+            layout.execute(drawn)
+            drawn.set_layout_engine(None)
         with replacing(png) as draft:
             drawn.savefig(draft)
-        # The layout is the slow part, and it is the same for both files.
-        drawn.set_layout_engine(None)
         with replacing(pdf) as draft:
             drawn.savefig(draft, metadata={"CreationDate": None})
-    drawn.clear()
     return [pdf, png]
 
 

@@ -25,6 +25,8 @@ SETTINGS: dict[str, Any] = {
     "axes.titlesize": 8.5,
     # Placing each title automatically would take a third of the drawing time.
     "axes.titley": 1.0,
+    # Text is measured for the layout at the resolution at which it is drawn.
+    "figure.dpi": 300,
     "figure.labelsize": 8.5,
     "font.size": 8,
     "grid.color": "#e4e4e4",
@@ -98,7 +100,8 @@ def wrapped(name: str, width: int = 22, *, lines: int = 2) -> str:
         done.append(rest[:cut].rstrip())
         rest = rest[cut:].lstrip()
     if _width(rest) > width:
-        rest = "…" + _head(rest[::-1], width - 1)[::-1]
+        tail = _head(rest[::-1], width - 1)[::-1]
+        rest = "…" + (tail.partition(" ")[2] if " " in tail[: len(tail) // 2] else tail)
     return "\n".join([*done, rest])
 
 

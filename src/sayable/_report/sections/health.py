@@ -96,7 +96,7 @@ def _constant(data: ReportData, rater: RaterInfo) -> Iterator[str]:
     yield (
         f"{rater.name} is {'a' if share == 1 else 'nearly a'} constant rater: it answered {answer} "
         f"in {tally.iloc[0]:,} of {counted(total, 'answer')}. These say little about how items or "
-        f"conditions differ, and they distort agreement.{advice}"
+        f"conditions differ, and can distort agreement.{advice}"
     )
 
 

@@ -132,7 +132,7 @@ def _figures(data: ReportData, levels: pd.DataFrame, changes: pd.DataFrame) -> I
         yield Figure(
             "mean_effects",
             f"Mean change from {data.baseline}, with 95% intervals clustered by group. A filled "
-            f"mark is significant after adjustment (p < .05). Panels differ in scale.{moved.note}",
+            f"mark is significant after adjustment (p < .05).{_scales(moved)}",
             lambda: charts.forest(
                 moved, "delta", label, conditions=data.conditions, reference=0, shared=False
             ),
@@ -141,11 +141,15 @@ def _figures(data: ReportData, levels: pd.DataFrame, changes: pd.DataFrame) -> I
     yield Figure(
         "means",
         "Means with 95% intervals. Conditions share their items, so intervals that overlap do not "
-        f"show that there is no change. Panels differ in scale.{stood.note}",
+        f"show that there is no change.{_scales(stood)}",
         lambda: charts.forest(
             stood, "mean", "Mean over items", conditions=data.conditions, shared=False
         ),
     )
+
+
+def _scales(grid: charts.Grid) -> str:
+    return (" Panels differ in scale." if len(grid.panels) > 1 else "") + grid.note
 
 
 def _methods(data: ReportData, changes: pd.DataFrame) -> Iterator[str]:

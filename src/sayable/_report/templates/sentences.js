@@ -101,6 +101,8 @@
 
   data.domains.forEach((name, at) => byId("domain").add(new Option(name, at)));
   byId("domain").parentElement.hidden = data.domains.length < 2;
+  const verdictFilters = byId("show").querySelectorAll("[value=flipped], [value=disputed]");
+  if (!verdicts.length) verdictFilters.forEach((option) => option.remove());
   const measures = new Set(data.series.map((series) => series.measure));
   byId("measure").add(new Option("each rater’s first", ""));
   measures.forEach((name) => byId("measure").add(new Option(name, name)));
