@@ -13,26 +13,26 @@ Boundary = Literal["auto", "line", "block", "file"]
 class Hyperparameters(Settings):
     """The defaults are the laptop size."""
 
-    vocabulary: int = Field(30_000, ge=10)
+    vocabulary: int = Field(default=30_000, ge=10)
     keep_case: bool = False
     embedding: PositiveInt = 192
     hidden: PositiveInt = 384
-    dropout: float = Field(0.0, ge=0, lt=1)
+    dropout: float = Field(default=0.0, ge=0, lt=1)
 
-    epochs: float = Field(2.3, gt=0)
+    epochs: float = Field(default=2.3, gt=0)
     batch: PositiveInt = 32
     window: PositiveInt = 32
     samples: PositiveInt = 1024
-    learning_rate: float = Field(0.004, gt=0)
-    word_learning_rate: float = Field(0.2, gt=0)
+    learning_rate: float = Field(default=0.004, gt=0)
+    word_learning_rate: float = Field(default=0.2, gt=0)
 
-    topics: int = Field(50, ge=2)
+    topics: int = Field(default=50, ge=2)
     topic_vocabulary: PositiveInt = 8000
     topic_embedding: PositiveInt = 32
     topic_filters: PositiveInt = 40
     topic_width: PositiveInt = 48
-    topic_words: int = Field(300, ge=2)
-    topic_dropout: float = Field(0.0, ge=0, lt=1)
+    topic_words: int = Field(default=300, ge=2)
+    topic_dropout: float = Field(default=0.0, ge=0, lt=1)
 
 
 SIZES: dict[str, dict[str, float]] = {
