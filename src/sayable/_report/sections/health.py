@@ -14,6 +14,7 @@ from sayable._core.ratings import (
     P_ACCEPTABLE,
 )
 from sayable._report.data import ReportData
+from sayable._report.findings import in_domains
 from sayable._report.section import Section, Table
 from sayable._report.views import count, listing
 from sayable._report.wording import counted, listed, percent
@@ -175,7 +176,7 @@ def _small_samples(data: ReportData) -> Iterator[str]:
     fewest = groups[groups > 0].min(axis=1).groupby("domain", sort=False).min()
     if len(small := fewest[fewest < _FEW]):
         unit = "item" if data.items["group"].is_unique else "independent group"
-        where = f" in {listed(small.index)}" if len(data.domains) > 1 else ""
+        where = f" {in_domains(data, list(small.index), 8)}" if len(data.domains) > 1 else ""
         consequence = "Tests can find only large effects, and t and bootstrap intervals are rough."
         if small.min() == 1 and unit != "item":
             consequence += " A single group gives no interval or test."

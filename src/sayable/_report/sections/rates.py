@@ -53,14 +53,14 @@ def acceptance(data: ReportData) -> Section | None:
     ]
     if len(data.domains) > 1:
         tables += _total_tables(data, total_levels, total_changes)
+    totals = _rater_findings(data, total_levels, total_changes)
+    tested = [*significant_changes(data, changes, "acceptance"), *_extremes(data, changes)]
+    significant = (changes["p_adjusted"] < ALPHA).any()
     return Section(
         "Acceptance",
         introduction=_UNADJUSTED if len(changes) > 1 else "",
-        findings=[
-            *significant_changes(data, changes, "acceptance"),
-            *_extremes(data, changes),
-            *_rater_findings(data, total_levels, total_changes),
-        ],
+        # Small domains can all fall short of significance while their total moves far.
+        findings=[*tested, *totals] if significant else [*totals, *tested],
         tables=tables,
         figures=list(_figures(data, levels, changes)),
         methods=list(_methods(data, levels, changes)),
@@ -156,7 +156,7 @@ def _figures(data: ReportData, levels: pd.DataFrame, changes: pd.DataFrame) -> I
 
 def _methods(data: ReportData, levels: pd.DataFrame, changes: pd.DataFrame) -> Iterator[str]:
     for rater in data.raters:
-        if rater.threshold is not None:
+        if rater.threshold is not None and "threshold" not in rater.method:
             yield (
                 f"For {rater.name}, the verdict is whether the probability of the acceptable label "
                 f"reaches {rater.threshold:.6g}, one threshold for all conditions."
