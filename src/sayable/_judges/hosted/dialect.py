@@ -81,7 +81,7 @@ class Dialect:
         spec = self.spec
         # Ollama silently ignores the newer name, so it goes only where it is needed.
         newer = spec.openai_reasoning or "max_completion_tokens" in self.amendments
-        fields = {
+        fields: dict[str, Any] = {
             "model": spec.model,
             "max_completion_tokens" if newer else "max_tokens": self.max_tokens,
             "temperature": self.temperature,

@@ -14,7 +14,7 @@ from sayable._judges.hosted.budget import Budget, actual_cost, highest_cost
 from sayable._judges.hosted.dialect import Dialect
 from sayable._judges.hosted.endpoint import Endpoint
 from sayable._judges.hosted.faults import Fault
-from sayable._judges.hosted.pacing import Throttle, pause
+from sayable._judges.hosted.pacing import Spacing, Throttle, pause
 from sayable._judges.hosted.replies import read_reply
 from sayable._judges.hosted.stopping import stopped
 
@@ -66,6 +66,7 @@ class Dispatch:
         self._waiting: list[_Call] = []
         self._flying: dict[Future[Any], _Call] = {}
         self._throttle = Throttle(self._spec.concurrency)
+        self._spacing = Spacing(self._spec.concurrency)
         self._answered = self._failures_in_a_row = 0
         self._reached = self._over_budget = False
         self._stop: StoppedError | None = None
@@ -95,23 +96,29 @@ class Dispatch:
                 self._over_budget = True
                 return
             call.dialect, call.sent = self._dialect, time.monotonic()
+            self._spacing.sent(call.sent)
             self._flying[self._endpoint.post("/chat/completions", body)] = call
 
     def _next(self) -> _Call | None:
+        if time.monotonic() < self._spacing.next:
+            return None
         self._waiting.sort(key=lambda call: call.due)
         if self._waiting and self._waiting[0].due <= time.monotonic():
             return self._waiting.pop(0)
-        if self._unsent and len(self._flying) + len(self._waiting) < self._spec.concurrency:
-            return _Call(self._unsent.popleft(), self._dialect)
-        return None
+        return _Call(self._unsent.popleft(), self._dialect) if self._can_begin() else None
+
+    def _can_begin(self) -> bool:
+        begun = len(self._flying) + len(self._waiting)
+        return bool(self._unsent) and begun < self._spec.concurrency
 
     def _patience(self) -> float:
         """How long to wait for a reply before looking for something to send."""
         blocked = self._over_budget or len(self._flying) >= self._throttle.limit
-        if blocked or not self._waiting:
+        if blocked or not (self._waiting or self._can_begin()):
             # An endless wait cannot be interrupted on Windows.
             return 1.0
-        return max(0.0, min(call.due for call in self._waiting) - time.monotonic())
+        due = 0.0 if self._can_begin() else min(call.due for call in self._waiting)
+        return max(0.0, max(due, self._spacing.next) - time.monotonic())
 
     def _receive(self, seconds: float) -> dict[str, Result]:
         if not self._flying:
@@ -138,6 +145,7 @@ class Dispatch:
         self._answered += 1
         self._reached, self._failures_in_a_row = True, 0
         self._throttle.answered()
+        self._spacing.answered(time.monotonic() - call.sent)
 
     def _failed(self, call: _Call, fault: Fault) -> Result | None:
         """The request's result, unless it will be asked again, in this run or the next."""
