@@ -19,6 +19,7 @@ from tests.tiny_models import save_tiny_model
 pytestmark = pytest.mark.skipif(find_spec("vllm") is None, reason="the vllm extra is not installed")
 
 WINDOW = 384
+TEXT = tuple(range(1000, 1000 + WINDOW))
 
 
 @pytest.fixture(autouse=True)
@@ -35,15 +36,16 @@ def executor(monkeypatch):
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     """With heads as wide as GPU kernels need, and a generation config that must be ignored."""
-    from transformers import GenerationConfig
+    import torch
+    from transformers import AutoModelForCausalLM, GenerationConfig
 
     path = tmp_path_factory.mktemp("model")
     save_tiny_model(path, head_dim=64, max_position_embeddings=WINDOW)
-    # So many tokens end a reply that some replies end early.
-    ends = list(range(2, 49_000, 50))
-    GenerationConfig(do_sample=True, repetition_penalty=2.0, eos_token_id=ends).save_pretrained(
-        path
-    )
+    # A second end token, which one of the replies below reaches early.
+    model, prompt = AutoModelForCausalLM.from_pretrained(path), torch.tensor([TEXT[:9]])
+    ends = [2, int(model.generate(prompt, max_new_tokens=3, do_sample=False)[0, -1])]
+    settings = GenerationConfig(do_sample=True, repetition_penalty=2.0, eos_token_id=ends)
+    settings.save_pretrained(path)
     return str(path)
 
 
@@ -71,16 +73,15 @@ def test_the_runners_agree_at_the_edges(folder):
     def merged(batches):
         return {n: answer for batch in batches for n, answer in batch.items()}
 
-    text = tuple(range(1000, 1000 + WINDOW))
     queries = [
-        Query(text[:1], (text[1:],)),
-        Query(text[:-3], (text[-3:], (7,), (7, 8), (7, 8), (7, 9, 10))),
-        Query(text[:-1], (text[-1:],)),
-        Query(text[:256], (text[256:300],)),
-        Query(text[:257], (text[257:300],)),
-        Query(text[:5], tuple((token,) for token in range(300))),
+        Query(TEXT[:1], (TEXT[1:],)),
+        Query(TEXT[:-3], (TEXT[-3:], (7,), (7, 8), (7, 8), (7, 9, 10))),
+        Query(TEXT[:-1], (TEXT[-1:],)),
+        Query(TEXT[:256], (TEXT[256:300],)),
+        Query(TEXT[:257], (TEXT[257:300],)),
+        Query(TEXT[:5], tuple((token,) for token in range(300))),
     ]
-    prompts = [text[start : start + 9] for start in range(40)]
+    prompts = [TEXT[start : start + 9] for start in range(5)]
     answers, replies = {}, {}
     for backend in ("transformers", "vllm"):
         with open_store(None) as store:
@@ -91,7 +92,7 @@ def test_the_runners_agree_at_the_edges(folder):
             replies[backend] = merged(model.runner.generate(prompts, 12))
             if backend == "vllm":
                 with pytest.raises(sayable.InputError, match=f"max_model_len = {WINDOW}"):
-                    merged(model.runner.generate([text], 1))
+                    merged(model.runner.generate([TEXT], 1))
         finally:
             model.release()
     for n in range(len(queries)):
