@@ -118,6 +118,7 @@ def print_perplexities(reports):
         gains = np.array(alone["logprobs"]) - shown["logprobs"]
         resamples = resample_groups(np.arange(len(tokens)), seed=0)
         draws = [np.exp(gains[rows].sum() / tokens[rows].sum()) for rows in resamples]
+        draws = draws if len(tokens) > 1 else [np.nan]
         ratios[kind] = shown["perplexity"] / alone["perplexity"]
         spent = report.get("unfinished") or (
             f"{report['tokens'] / 1e6:.1f}M tokens, {report['cpu_seconds'] / 60:.0f} CPU minutes"

@@ -65,8 +65,8 @@ def test_the_four_variants_follow_their_equations(trained):
         (score(lstm, settings={"end_token": True}), by_hand(lstm, "</s>", f"{scored} </s>")),
         (score(tdlm), by_hand(tdlm, "</s>", scored)),
         (
-            score(tdlm, before="Mast, wave.", after="Cow, barn."),
-            by_hand(tdlm, "</s>", scored, ["mast", "wave", "cow", "barn"]),
+            score(tdlm, before="Mast, wave.", after="Goat, barn."),
+            by_hand(tdlm, "</s>", scored, ["mast", "wave", "goat", "barn"]),
         ),
     ]
     for found, expected in pairs:
@@ -125,7 +125,7 @@ def test_context_is_cut_from_its_far_end(kind, trained):
 
 
 def test_a_tdlm_says_how_much_context_it_left_unread(trained):
-    found = score(trained["tdlm"], before="cow " * 5 + "mast " * 6, after="wave " * 6 + "hen " * 4)
+    found = score(trained["tdlm"], before="goat " * 5 + "mast " * 6, after="wave " * 6 + "hen " * 4)
     near = score(trained["tdlm"], before="mast " * 6, after="wave " * 6)
     assert (found["logprob"], found["context_dropped"]) == (near["logprob"], 9)
 
