@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from multiprocessing import active_children
+from multiprocessing.process import BaseProcess
 from typing import Any
 
 from sayable._core.errors import InputError, StoppedError
@@ -9,6 +11,7 @@ from sayable._inference.runner import WORD_START, Query, Tokens
 
 # The most that vLLM takes in one request's ``logprob_token_ids``.
 _MOST_ENDINGS = 256
+_EXIT_SECONDS = 60
 
 _Branch = tuple[Tokens, list[int]]
 
@@ -18,11 +21,15 @@ class VllmRunner:
 
     def __init__(self, start: Callable[[], Any]) -> None:
         self._start = start
+        self._processes: set[BaseProcess] = set()
 
     @cached_property
     def _llm(self) -> Any:
         # Starting takes minutes, so a query that must be refused is refused first.
-        return self._start()
+        others = set(active_children())
+        llm = self._start()
+        self._processes = set(active_children()) - others
+        return llm
 
     def logprobs(self, queries: Sequence[Query]) -> Iterator[dict[int, list[list[float]]]]:
         asked = [(n, branch) for n, query in enumerate(queries) for branch in branches(query)]
@@ -49,6 +56,9 @@ class VllmRunner:
         """End the engine's process, which is what returns its memory to the GPU."""
         if (llm := self.__dict__.pop("_llm", None)) is not None:
             llm.llm_engine.engine_core.shutdown()
+        # vLLM kills an engine that is slow to end, and does not wait until it has gone.
+        while self._processes:
+            self._processes.pop().join(_EXIT_SECONDS)
 
     def _run(self, prompts: Sequence[Tokens], settings: Sequence[dict[str, Any]]) -> list[Any]:
         room = self._llm.model_config.max_model_len
