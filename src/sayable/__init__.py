@@ -9,20 +9,21 @@ from typing import TYPE_CHECKING, Any
 from sayable._core.errors import InputError, SayableError, StoppedError
 
 if TYPE_CHECKING:
-    from sayable._run.corpora import corpus
+    from sayable._run.corpora import Corpus, corpus
     from sayable._run.demonstration import demo
     from sayable._run.judging import judge
     from sayable._run.reporting import report
     from sayable._run.roundtrips import roundtrip
     from sayable._run.scoring import score
-    from sayable._run.surprisals import plot_surprisal, surprisal
     from sayable._run.serving import serve
     from sayable._run.starters import init
     from sayable._run.studies import Check, check, run
+    from sayable._run.surprisals import plot_surprisal, surprisal
     from sayable._run.training import topics, train
 
 __all__ = [
     "Check",
+    "Corpus",
     "InputError",
     "SayableError",
     "StoppedError",
@@ -45,6 +46,7 @@ __all__ = [
 # Imported on first use, so that `sayable --help` waits for neither pandas nor torch.
 _MODULES = {
     "Check": "studies",
+    "Corpus": "corpora",
     "check": "studies",
     "corpus": "corpora",
     "demo": "demonstration",

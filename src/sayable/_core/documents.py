@@ -62,7 +62,9 @@ def documents_from_table(
     table: Table, text: str | None, id: str | None, domain: str | None, language: str
 ) -> list[Document]:
     frame = table.frame
-    cells = frame[table.require(text) if text else table.find(*_TEXT_COLUMNS) or table.require("text")]
+    cells = frame[
+        table.require(text) if text else table.find(*_TEXT_COLUMNS) or table.require("text")
+    ]
     id_column = table.require(id) if id else table.find("id")
     unique = id_column is not None and frame[id_column].is_unique and all(frame[id_column])
     if id and not unique:

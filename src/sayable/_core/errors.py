@@ -21,7 +21,9 @@ class StoppedError(SayableError):
 def suggest(wrong: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or else lists the known ones."""
     names = {name.casefold(): name for name in known}
-    if nearest := get_close_matches(wrong.casefold(), names, n=1):
+    # Swapped letters are the commonest slip, and difflib ranks them below a dropped one.
+    swapped = [name for name in names if sorted(name) == sorted(wrong.casefold())]
+    if nearest := get_close_matches(wrong.casefold(), swapped or names, n=1):
         return f"Did you mean {names[nearest[0]]!r}?"
     listed = [repr(name) for name in names.values()]
     more = ", ..." if len(listed) > _MOST_LISTED else ""

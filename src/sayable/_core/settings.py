@@ -52,8 +52,8 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}, line {line}: this is not UTF-8. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(
-            f"{path} is not valid TOML: {error}. Text needs quotes around it, and a path with "
-            "backslashes needs 'single' ones."
+            f"{path} is not valid TOML: {error}. Text needs quotes around it, as does a name with "
+            "spaces or accents, and a path with backslashes needs 'single' ones."
         ) from None
 
 

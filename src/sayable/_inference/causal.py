@@ -10,10 +10,10 @@ import torch
 
 from sayable._inference.attention import TrieAttention, attending
 from sayable._inference.generation import greedy
+from sayable._inference.last_layer import agree, last_layer_maps, only_at
 from sayable._inference.plain import plain_logprobs
 from sayable._inference.projection import Head, hidden_states
 from sayable._inference.runner import WORD_START, Query, Tokens
-from sayable._inference.shortcuts import agree, fuse_activations, last_layer_maps, only_at
 from sayable._inference.trie import Stream, by_query, lay_out
 from sayable._inference.vocabulary import Vocabulary
 
@@ -27,7 +27,6 @@ _PROBE = "The old map showed a river where the road now runs, and nobody knew wh
 
 class CausalRunner:
     def __init__(self, model: Any, vocabulary: Vocabulary, *, batch_tokens: int) -> None:
-        fuse_activations(model)
         self._model, self._vocabulary, self._batch_tokens = model, vocabulary, batch_tokens
         self._config = model.config.get_text_config()
         self._reach = _reach(self._config)
@@ -84,7 +83,13 @@ class CausalRunner:
         nodes, rows = np.unique(stream.nodes[reads] - part.start, return_inverse=True)
         tokens, depths, positions, index, targets = (
             torch.from_numpy(array).long().to(model.device)
-            for array in (stream.tokens[part], stream.depths[part], nodes, rows, stream.targets[reads])
+            for array in (
+                stream.tokens[part],
+                stream.depths[part],
+                nodes,
+                rows,
+                stream.targets[reads],
+            )
         )
         attention.advance(stream.depths[part])
         with attending(model, attention), only_at(self._last_maps, positions, total=len(tokens)):
@@ -133,7 +138,9 @@ def _rescales_by_length(config: Any) -> bool:
 
 def _reach(config: Any) -> int:
     """The length up to which every token sees all before it, with positions encoded one way."""
-    limits = [getattr(config, n, None) for n in ("sliding_window", "attention_chunk_size", "window_size")]
+    limits = [
+        getattr(config, n, None) for n in ("sliding_window", "attention_chunk_size", "window_size")
+    ]
     if _rescales_by_length(config):
         limits.append(getattr(config, "original_max_position_embeddings", None))
         limits += [rope.get("original_max_position_embeddings") for rope in _rope_settings(config)]

@@ -76,7 +76,9 @@ def pick_device(device: str) -> str:
     present = [*(["cuda"] if present else []), *present]
     present += ["mps", "cpu"] if torch.backends.mps.is_available() else ["cpu"]
     if device != "auto" and device not in present:
-        raise InputError(f"This machine has no device {device!r}. Choose from {', '.join(present)}.")
+        raise InputError(
+            f"This machine has no device {device!r}. Choose from {', '.join(present)}."
+        )
     return present[0] if device == "auto" else device
 
 

@@ -74,7 +74,10 @@ class LazyModel:
         return MaskedRunner(model, self.checkpoint.tokenizer.mask_token_id, batch_tokens=budget)
 
     def _load(self) -> tuple[Any, int]:
+        from sayable._inference.fusion import fuse
+
         model = load_weights(self.checkpoint, device=self._device, dtype=self._dtype)
+        fuse(model)
         # On a CPU, larger batches only push the activations out of the cache.
         return model, self._batch_tokens or (1024 if model.device.type == "cpu" else 8192)
 

@@ -7,9 +7,9 @@ from typing import Any
 import torch
 
 from sayable._inference.batching import by_length
+from sayable._inference.last_layer import agree, last_layer_maps, only_at
 from sayable._inference.projection import log_distributions
 from sayable._inference.runner import Tokens
-from sayable._inference.shortcuts import agree, fuse_activations, last_layer_maps, only_at
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +25,6 @@ _Copy = tuple[Tokens, tuple[int, int]]
 
 class MaskedRunner:
     def __init__(self, model: Any, mask_token: int, *, batch_tokens: int) -> None:
-        fuse_activations(model)
         self._model, self._mask_token, self._batch_tokens = model, mask_token, batch_tokens
         probe = [(tuple(range(10, 18)), (n, n + 1)) for n in (2, 5)]
         self._last_maps: list[torch.nn.Module] = []

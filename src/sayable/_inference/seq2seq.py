@@ -6,7 +6,6 @@ from typing import Any
 from sayable._inference.generation import greedy
 from sayable._inference.plain import plain_logprobs
 from sayable._inference.runner import Query, Tokens
-from sayable._inference.shortcuts import fuse_activations
 
 # The decoder reads its weights for a few tokens a row, so it needs more rows to be busy.
 _BATCH_FACTOR = 2
@@ -14,7 +13,6 @@ _BATCH_FACTOR = 2
 
 class Seq2SeqRunner:
     def __init__(self, model: Any, *, batch_tokens: int) -> None:
-        fuse_activations(model)
         self._model, self._batch_tokens = model, batch_tokens
 
     def logprobs(self, queries: Sequence[Query]) -> Iterator[dict[int, list[list[float]]]]:

@@ -16,6 +16,16 @@ _log = logging.getLogger(__name__)
 
 # Some templates insert today's date, which would change the prompt daily. This is Llama 3.1's.
 _PINNED_DATE = datetime(2024, 7, 26)
+# transformers passes no functions to a template, so a macro stands in for its clock.
+_PINNED_CLOCK = (
+    "{% macro strftime_now(format) %}{{ format"
+    + "".join(f"|replace('%{code}', '{_PINNED_DATE:%{code}}')" for code in "aAbBdHImMpSyY")
+    + "|replace('%-d', '26')|replace('%F', '2024-07-26') }}{% endmacro %}"
+)
+
+
+def _pinned(template: str) -> str:
+    return _PINNED_CLOCK + template if "strftime_now" in template else template
 
 
 class ChatFormat:
@@ -55,13 +65,14 @@ class ChatFormat:
         return text if self.encodes else text + opening
 
     def _apply(self, turns: list[dict[str, str]]) -> str:
-        return self._checkpoint.tokenizer.apply_chat_template(
+        tokenizer = self._checkpoint.tokenizer
+        return tokenizer.apply_chat_template(
             turns,
+            chat_template=_pinned(tokenizer.get_chat_template()),
             tokenize=False,
             add_generation_prompt=True,
             enable_thinking=False,
             date_string="26 Jul 2024",
-            strftime_now=_PINNED_DATE.strftime,
         )
 
     @cached_property

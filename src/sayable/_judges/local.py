@@ -57,7 +57,9 @@ class LocalJudgeEngine:
         size = _CHUNK[self._spec.mode]
         with self.model.computing():
             for start in range(0, len(keys), size):
-                chunk = {key: self._prepare(key, requests[key]) for key in keys[start : start + size]}
+                chunk = {
+                    key: self._prepare(key, requests[key]) for key in keys[start : start + size]
+                }
                 if unfit := [key for key, ready in chunk.items() if ready is None]:
                     reason = f"the prompt exceeds the model's {self.model.checkpoint.window} tokens"
                     yield dict.fromkeys(unfit, Result("too_long", {"error": reason}))

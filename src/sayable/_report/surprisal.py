@@ -3,13 +3,14 @@
 import logging
 from pathlib import Path
 
-import matplotlib as mpl
+import matplotlib.style
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sayable._core.errors import InputError
 from sayable._report import style
+from sayable._report.fonts import fonts_for
 
 _log = logging.getLogger(__name__)
 
@@ -32,7 +33,8 @@ def draw_surprisal(table: pd.DataFrame, path: Path | None) -> Figure:
         sentences = sentences[:_MOST_SENTENCES]
     longest = max(len(words) for _, words in sentences)
     size = (min(_WIDEST, max(style.WIDTH, _INCHES_A_WORD * longest)), 1.9 * len(sentences) + 0.4)
-    with mpl.rc_context(style.SETTINGS):
+    fonts, _ = fonts_for([*table["text"].dropna(), *map(str, table["item"])])
+    with matplotlib.style.context({**style.SETTINGS, "font.family": fonts}):
         figure = Figure(figsize=size, layout="constrained")
         panels = figure.subplots(len(sentences), squeeze=False, sharey=True)[:, 0]
         for axes, (item, words) in zip(panels, sentences, strict=True):

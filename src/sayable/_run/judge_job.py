@@ -123,7 +123,10 @@ class JudgeJob:
             elif "model" in result.data:
                 names = (result.data["model"], result.data.get("fingerprint"))
                 answered_by[" ".join(filter(None, names))] += 1
-        info, warnings = self._info(threshold, how, answered_by), self._warnings(errors, answered_by)
+        info, warnings = (
+            self._info(threshold, how, answered_by),
+            self._warnings(errors, answered_by),
+        )
         return Rated(ratings_frame(rows), info, self.prompts(), tuple(warnings))
 
     def _warnings(self, errors: Counter[str], answered_by: Counter[str]) -> Iterator[str]:
@@ -145,7 +148,9 @@ class JudgeJob:
             greedy = "greedy " if isinstance(spec, LocalJudgeSpec) else ""
             manner = f"its {greedy}reply was parsed strictly"
         served = f", served as {answered_by.most_common(1)[0][0]}" if answered_by else ""
-        method = f"{self._name} ({spec.model}{served}) was given the prompt {prompt.name}, and {manner}."
+        method = (
+            f"{self._name} ({spec.model}{served}) was given the prompt {prompt.name}, and {manner}."
+        )
         signature = f"{self._work.engine.signature}|prompt:{prompt.name}"
         if threshold is not None:
             signature += f"|threshold:{threshold:.6g}"

@@ -70,7 +70,11 @@ class Framer:
 def _start(checkpoint: Checkpoint) -> Tokens:
     tokenizer, config = checkpoint.tokenizer, checkpoint.config.get_text_config()
     # A model without a start token learnt that a text begins after the end of another.
-    for token in (tokenizer.bos_token_id, getattr(config, "bos_token_id", None), tokenizer.eos_token_id):
+    for token in (
+        tokenizer.bos_token_id,
+        getattr(config, "bos_token_id", None),
+        tokenizer.eos_token_id,
+    ):
         if token is not None:
             return (token,)
     raise InputError(

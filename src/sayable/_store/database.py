@@ -84,7 +84,9 @@ def exclusive_run(folder: Path) -> Iterator[None]:
 
 def _migrations() -> list[tuple[int, str]]:
     scripts = (files("sayable._store") / "migrations").iterdir()
-    return sorted((int(s.name[:3]), s.read_text("utf-8")) for s in scripts if s.name.endswith(".sql"))
+    return sorted(
+        (int(s.name[:3]), s.read_text("utf-8")) for s in scripts if s.name.endswith(".sql")
+    )
 
 
 def _migrate(connection: sqlite3.Connection, path: Path | None) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from sayable._core.errors import InputError, suggest
 from sayable._core.prompts import PLACEHOLDER, Prompt
 from sayable._core.settings import validated
-from sayable._core.stimuli import Condition, Scale
+from sayable._core.stimuli import Condition
 from sayable._study.builtin import built_in, overlaid
 from sayable._study.domains import Domains
 from sayable._study.schema import Definitions, DesignSpec
@@ -19,8 +19,12 @@ _ALONE = (
     "Judge the natural acceptability based only on the sentence, without using any additional "
     "information."
 )
-_WITH_TEXT = "Use the surrounding text as context to judge the natural acceptability of the sentence."
-_WITH_CUES = "Use the information given as context to judge the natural acceptability of the sentence."
+_WITH_TEXT = (
+    "Use the surrounding text as context to judge the natural acceptability of the sentence."
+)
+_WITH_CUES = (
+    "Use the information given as context to judge the natural acceptability of the sentence."
+)
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,9 @@ def read_items(
         source, spec = _cut_documents(Path(source), spec), ItemsSpec(path=spec.path)
     named = {role: getattr(spec, role) for role in _USUAL_NAMES}
     usual = [name for names in _USUAL_NAMES.values() for name in names]
-    table = read_table(source, expect=[*filter(None, named.values()), *usual, *expect], **spec.reading)
+    table = read_table(
+        source, expect=[*filter(None, named.values()), *usual, *expect], **spec.reading
+    )
     if table.frame.empty:
         raise InputError(f"{table.name} has no sentences. Add some, a sentence a row.")
     columns = {
@@ -66,7 +68,9 @@ def read_items(
         role: [cell.strip() for cell in table.frame[column]] if column else [""] * len(ids)
         for role, column in columns.items()
     }
-    paired = bool(spec.good or spec.bad or (not columns["text"] and columns["good"] and columns["bad"]))
+    paired = bool(
+        spec.good or spec.bad or (not columns["text"] and columns["good"] and columns["bad"])
+    )
     if paired:
         for role in ("good", "bad"):
             table.require(columns[role] or role)

@@ -71,6 +71,18 @@ class Study:
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:
+        return (*self._repeats(), *self._missing_contexts())
+
+    def _missing_contexts(self) -> tuple[str, ...]:
+        bare = sum(not item.before for item in self.items)
+        if not bare or all(condition.context == "none" for condition in self.conditions):
+            return ()
+        return (
+            f"{bare:,} of {len(self.items):,} items have no text before them. They count under "
+            "the conditions with context too, which dilutes its effect.",
+        )
+
+    def _repeats(self) -> tuple[str, ...]:
         counts = Counter((i.domain, i.text, i.before) for i in self.items)
         repeats = sum(counts.values()) - len(counts)
         grouped = len({(i.domain, i.text, i.before, i.group) for i in self.items}) == len(counts)

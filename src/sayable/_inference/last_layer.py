@@ -1,5 +1,6 @@
-"""Cheaper ways to the same numbers, for any architecture. Callers check them on a probe."""
+"""Skipping the last layer's work at positions that nobody reads. Callers check it on a probe."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -9,19 +10,9 @@ import torch
 from torch import nn
 
 # Linear maps whose output no other token reads, once they are in the last layer.
-_OWN_TOKEN_ONLY = frozenset(
-    "q_proj query q_lin o_proj out_proj out_lin dense c_proj c_fc gate_proj up_proj gate_up_proj "
-    "down_proj fc1 fc2 lin1 lin2 dense_h_to_4h dense_4h_to_h".split()
+_OWN_TOKEN_ONLY = re.compile(
+    r"(q|o|out|c|gate|up|gate_up|down)_proj|query|(q|out)_lin|dense\w*|c_fc|(fc|lin)[12]"
 )
-# Each of these spells the tanh approximation out in eight passes over the activations.
-_UNFUSED_GELUS = ("NewGELUActivation", "FastGELUActivation")
-
-
-def fuse_activations(model: nn.Module) -> None:
-    for parent in list(model.modules()):
-        for name, child in parent.named_children():
-            if type(child).__name__ in _UNFUSED_GELUS:
-                setattr(parent, name, nn.GELU(approximate="tanh"))
 
 
 def last_layer_maps(model: Any) -> list[nn.Module]:
@@ -32,7 +23,7 @@ def last_layer_maps(model: Any) -> list[nn.Module]:
     return [
         module
         for name, module in stacks[0][-1].named_modules()
-        if name.rpartition(".")[2] in _OWN_TOKEN_ONLY and "expert" not in name
+        if _OWN_TOKEN_ONLY.fullmatch(name.rpartition(".")[2]) and "expert" not in name
     ]
 
 

@@ -1,0 +1,22 @@
+from pathlib import Path
+
+import click
+
+from sayable._cli.outcome import finish_run
+from sayable._cli.progress import progress_display
+
+
+@click.command()
+@click.option(
+    "--out", default="demo", show_default=True, type=click.Path(path_type=Path), help="The folder."
+)
+def command(out: Path) -> None:
+    """Run a small built-in study on two local models, to a report.
+
+    It needs no key and no GPU. The first run downloads about 1.3 GB.
+    """
+    from sayable._run.demonstration import demo
+
+    with progress_display() as progress:
+        ratings = demo(out=out, progress=progress)
+    finish_run(ratings, out)
