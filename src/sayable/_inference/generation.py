@@ -25,7 +25,8 @@ def greedy(
 ) -> Iterator[dict[int, Tokens]]:
     shipped = model.generation_config
     listed = shipped.eos_token_id
-    ends = sorted({*(listed if isinstance(listed, list) else [listed]), end_token} - {None})
+    candidates = [*(listed if isinstance(listed, list) else [listed]), end_token]
+    ends = sorted({token for token in candidates if token is not None})
     # A model's own settings may sample or penalise repetition, which is not greedy decoding.
     model.generation_config = GenerationConfig(
         do_sample=False,

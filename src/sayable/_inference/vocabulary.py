@@ -78,9 +78,7 @@ class Vocabulary:
 
     @cached_property
     def _disarmed(self) -> tuple[Any, dict[int, int]]:
-        """A tokenizer whose control tokens answer only to an alias, and its added tokens' real ids."""
-        from tokenizers import Tokenizer
-
+        """A copy whose control tokens answer only to an alias, and its added tokens' real ids."""
         spec = json.loads(self._backend.to_str())
         for token in spec["added_tokens"]:
             if token["content"] in self._controls:
@@ -90,7 +88,7 @@ class Vocabulary:
             for piece in spec["model"]["vocab"]:
                 if piece[0] in self._controls:
                     piece[0] = self._alias("c", piece[0])
-        backend = Tokenizer.from_str(json.dumps(spec))
+        backend = type(self._backend).from_str(json.dumps(spec))
         added = spec["added_tokens"]
         return backend, {backend.token_to_id(token["content"]): token["id"] for token in added}
 

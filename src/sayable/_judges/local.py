@@ -89,7 +89,8 @@ class LocalJudgeEngine:
     def _label_tokens(self, question: Question) -> LabelTokens:
         kind, vocabulary = (question.opening, question.labels), self.model.vocabulary
         if kind not in self._labels:
-            lead, forced = self._format.render("", "A question.", question.opening), ()
+            lead = self._format.render("", "A question.", question.opening)
+            forced: Tokens = ()
             if self._format.encodes:
                 lead, forced = question.opening, vocabulary.encode(question.opening).ids
             self._labels[kind] = LabelTokens(vocabulary, question.labels, lead=lead, forced=forced)

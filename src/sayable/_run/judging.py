@@ -25,7 +25,7 @@ from sayable._run.standalone import (
 from sayable._study.design import resolve_design
 from sayable._study.items import ItemSet
 from sayable._study.models import JudgeSpec
-from sayable._study.raters import rater_spec
+from sayable._study.raters import RaterSpec, rater_spec
 from sayable._study.schema import ItemsSpec, StudyFile
 from sayable._study.study import Study
 
@@ -88,7 +88,7 @@ def judge(
     return with_answers(table, {name: answers[name].array for name in (*shown, "status")})
 
 
-def _study(item_set: ItemSet, spec: JudgeSpec, prompt: str, condition: str | None) -> Study:
+def _study(item_set: ItemSet, spec: RaterSpec, prompt: str, condition: str | None) -> Study:
     has_context = any(item.before or item.after for item in item_set.items)
     condition = condition or ("context" if has_context else "SO")
     if condition == "context" and not has_context:
@@ -99,7 +99,7 @@ def _study(item_set: ItemSet, spec: JudgeSpec, prompt: str, condition: str | Non
     }
     file = StudyFile(items=ItemsSpec(path="-"))
     design = resolve_design(own, source=_SOURCE)
-    return Study(_SOURCE, Path(), file, design, item_set, item_set.items, {spec.model: spec})
+    return Study(_SOURCE, Path(), file, design, item_set, item_set.items, {_SOURCE: spec})
 
 
 def _answers(rated: Rated, ids: list[str]) -> pd.DataFrame:

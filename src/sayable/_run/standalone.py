@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -18,7 +18,7 @@ from sayable._study.schema import ItemsSpec
 
 _log = logging.getLogger(__name__)
 
-Items = PathLike | pd.DataFrame | Sequence[str]
+Items: TypeAlias = PathLike | pd.DataFrame | Sequence[str]
 """A file, a DataFrame, or a list of sentences."""
 
 # The reader skips wholly empty rows, but a caller's own table must come back whole.

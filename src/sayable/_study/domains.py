@@ -46,7 +46,7 @@ class Domains:
             where = f"{self._source}, domains.{code}.{key}"
             if key not in known:
                 raise InputError(
-                    f"{where}: unknown key. {suggest(key, known)} A new cue is declared under [cues]."
+                    f"{where}: unknown key. {suggest(key, known)} Declare a new cue under [cues]."
                 )
             if key == "aliases":
                 if not isinstance(value, list) or not all(isinstance(v, str) for v in value):

@@ -125,7 +125,7 @@ def _ids(table: Table, column: str | None, *, named: bool) -> list[str]:
 
 
 def _minimal_pairs(table: Table, ids: list[str], cells: dict[str, list[str]]) -> ItemSet:
-    items, pairs, rows = [], [], {}
+    items, pairs, rows = [], [], dict[str, int]()
     for row, id in enumerate(ids):
         good, bad = (_item(cells, row, f"{id}:{role}", role, id) for role in ("good", "bad"))
         items += [good, bad]

@@ -26,7 +26,8 @@ def rater_spec(settings: Mapping[str, Any], *, source: str, at: str = "") -> Rat
     if kind != "prompt":
         return validated(_KINDS[kind], settings, source=source, at=at)
     hosted = "base_url" in settings
-    spec, other = (HostedJudgeSpec, LocalJudgeSpec) if hosted else (LocalJudgeSpec, HostedJudgeSpec)
+    spec: type[RaterSpec] = HostedJudgeSpec if hosted else LocalJudgeSpec
+    other = LocalJudgeSpec if hosted else HostedJudgeSpec
     # A misspelt base_url is the likelier fault, and validation names it.
     if all(key in spec.model_fields or key in other.model_fields for key in settings):
         for key in settings:

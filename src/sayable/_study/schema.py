@@ -80,7 +80,7 @@ class PromptSpec(Settings):
     opening: str = ""
     scale: ScaleEnds | None = None
     labels: tuple[str, ...] | None = Field(None, min_length=2)
-    instructions: dict[str, str] = {}
+    instructions: dict[str, str] = Field(default_factory=dict)
     shuffle_cues: bool = False
 
 
@@ -93,15 +93,15 @@ class Definitions(Settings):
     """What a preset defines, and a study can add to or override key by key."""
 
     design: DesignSpec = DesignSpec()
-    cues: dict[str, str] = {}
-    domains: dict[str, dict[str, Any]] = {}
-    conditions: dict[str, ConditionSpec] = {}
-    prompts: dict[str, PromptSpec] = {}
+    cues: dict[str, str] = Field(default_factory=dict)
+    domains: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    conditions: dict[str, ConditionSpec] = Field(default_factory=dict)
+    prompts: dict[str, PromptSpec] = Field(default_factory=dict)
 
 
 class StudyFile(Definitions):
     format: int = FORMAT
     title: str = ""
     items: ItemsSpec
-    raters: dict[str, dict[str, Any]] = {}
+    raters: dict[str, dict[str, Any]] = Field(default_factory=dict)
     analysis: AnalysisSpec = AnalysisSpec()

@@ -137,7 +137,7 @@ def one_spelling(item_set: ItemSet, design: Design) -> ItemSet:
 def _raters(file: StudyFile, source: str) -> dict[str, RaterSpec]:
     if not file.raters:
         raise InputError(
-            f'{source}: the study has no raters. Add [raters.NAME] with kind = "prompt" and a model.'
+            f"{source}: the study has no raters. Add [raters.NAME] with a kind and a model."
         )
     raters = {
         name: rater_spec(settings, source=source, at=f"raters.{name}")
