@@ -152,6 +152,14 @@ def test_influence_is_the_effect_of_one_more_copy_of_an_item(pairs):
     assert (changed - area) * len(xs) == pytest.approx(on_area[2], abs=0.05)
 
 
+def test_no_interval_rests_on_a_single_item():
+    values, rare = scores("a", np.arange(50)), scores("b", np.arange(50) == 40, binary=True)
+    row = alignment([rare], [values], alone(50)).iloc[0]
+    labels = label_alignment([values], [rare], alone(50)).iloc[0]
+    assert (row["spearman"] > 0, labels["auc"]) == (True, pytest.approx(40 / 49))
+    assert np.isnan([row["ci_low"], row["spearman_low"], labels["auc_low"]]).all()
+
+
 def test_labels_equal_scikit_learn():
     random = np.random.default_rng(6)
     labels = (random.random(300) < 0.7).astype(float)

@@ -18,6 +18,7 @@ from sayable._analysis.draws import (
     correlation,
     moment_terms,
     moments,
+    positive,
     ratio,
     standardised,
 )
@@ -90,6 +91,8 @@ def alignment(raters: Sequence[Scores], people: Sequence[Scores], draws: Draws) 
     rows = []
     for (key, used, rho), sums in draws.each(job(*pair) for pair in _pairs(raters, people)):
         r, rhos = correlation(*moments(sums)), ranks.within_one(rho, ratio(sums[6], sums[0]))
+        # A first-order estimate does not notice a draw in which one side is constant.
+        rhos[np.isnan(r)] = np.nan
         rows.append(
             (*key, used.sum(), r[0], *draws.interval(r, used), rho, *draws.interval(rhos, used))
         )
@@ -114,6 +117,7 @@ def label_alignment(
         sums = draws.sums(np.array([*_terms(model, human, used), _spread_over(influence, used)]))
         mcc = correlation(*moments(sums)) * (1 if model.binary else np.nan)
         areas = (ranks.within_one(2 * area - 1, 2 * ratio(sums[6], sums[0])) + 1) / 2
+        areas[np.isnan(positive(moments(sums)[1]))] = np.nan
         key = (*model.key, human.key[0], human.key[2], used.sum(), accepted.mean())
         rows.append((*key, mcc[0], *draws.interval(mcc, used), area, *draws.interval(areas, used)))
     return pd.DataFrame(rows, columns=_LABEL_COLUMNS)

@@ -67,8 +67,8 @@ def auc(scores: Order, accepted: Mask) -> tuple[float, Floats]:
     share = accepted.mean()
     if share in (0, 1):
         return np.nan, np.zeros(len(accepted))
-    beaten = scores.below(~accepted / (~accepted).sum())
-    beaten_by = 1 - scores.below(accepted / accepted.sum())
+    beaten = scores.below((~accepted).astype(float)) / (~accepted).sum()
+    beaten_by = 1 - scores.below(accepted.astype(float)) / accepted.sum()
     area = float(beaten[accepted].mean())
     return area, np.where(accepted, (beaten - area) / share, (beaten_by - area) / (1 - share))
 

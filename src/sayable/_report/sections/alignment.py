@@ -84,7 +84,8 @@ def _findings(table: pd.DataFrame, main: list[Measured]) -> Iterator[str]:
         ):
             alike = rows[rows["condition"] == rows["human_condition"]]
             each = [
-                f"{bounded('pearson', 'ci')(row)} under {row.condition}"
+                f"{bounded('pearson', 'ci')(row)} {'with both ' if len(alike) else ''}"
+                + f"under {row.condition}"
                 + ("" if len(alike) else f", with people under {row.human_condition}")
                 + ("" if pd.isna(row.ceiling) else f" (ceiling {number(row.ceiling, 2)})")
                 for row in (alike if len(alike) else rows).itertuples()
@@ -99,9 +100,9 @@ def _label_findings(labels: pd.DataFrame, main: list[Measured]) -> Iterator[str]
     for series in main:
         for row in _own(labels, series).dropna(subset="auc").head(1).itertuples():
             yield (
-                f"Under {row.condition}, the {row.measure} of {row.rater} tells apart the "
-                f"{counted(row.n, 'item')} that {row.human} accepted or rejected under "
-                f"{row.human_condition} with an AUC of {bounded('auc')(row)}."
+                f"Against the {counted(row.n, 'label')} of {row.human} under "
+                f"{row.human_condition}, the {row.measure} of {row.rater} under {row.condition} "
+                f"has an AUC of {bounded('auc')(row)}, where chance is 0.5."
             )
 
 

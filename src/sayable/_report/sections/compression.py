@@ -84,11 +84,11 @@ def _findings(data: ReportData, table: pd.DataFrame, main: list[Measured]) -> It
 
 
 def _reading(row: Any) -> str:
-    if row.ci_high < 1:
-        return "compression" if row.spread_high < 1 else "items change places, no clear compression"
     if pd.isna(row.ci_high):
         return "too little data to say more"
-    return "expansion" if row.ci_low > 1 else "no clear compression"
+    if row.spread_low > 1:
+        return f"no compression, since the spread grows {number(row.spread, 2)} times"
+    return "compression" if row.ci_high < 1 and row.spread_high < 1 else "no clear compression"
 
 
 def _uncorrected(data: ReportData, shown: list[tuple[Measured, Any]]) -> Iterator[str]:
@@ -154,13 +154,18 @@ def _figures(
             lambda: people_charts.bands(banded, data.baseline),
         )
     if len(rows := [row for _, row in shown if pd.notna(row.slope)]) > 1:
-        frame = pd.DataFrame(rows).assign(whole="")
+        slopes = pd.DataFrame(rows).assign(statistic="Slope")
+        spreads = slopes.assign(statistic="Spread")
+        spreads[["slope", "ci_low", "ci_high"]] = slopes[["spread", "spread_low", "spread_high"]]
+        frame = pd.concat([slopes, spreads], ignore_index=True)
         frame["name"] = frame["rater"] + " · " + frame["measure"]
-        slopes = charts.grid(frame, panel=["whole"], row="name")
-        label = "Slope on the baseline, corrected for noise"
+        both = charts.grid(frame, panel=["statistic"], row="name")
+        label = "Relative to the baseline, corrected for noise"
         yield Figure(
             "compression",
-            f"Each rater’s slope on {data.baseline}, with 95% intervals. At 1, differences between "
-            f"items are kept in full.{slopes.note}",
-            lambda: charts.forest(slopes, "slope", label, conditions=data.conditions, reference=1),
+            f"Each rater’s slope on {data.baseline}, and the ratio of standard deviations, with "
+            f"95% intervals. Under compression, both are less than 1.{both.note}",
+            lambda: charts.forest(
+                both, "slope", label, conditions=data.conditions, reference=1, shared=False
+            ),
         )
