@@ -170,3 +170,8 @@ def test_a_four_point_prompt_adds_the_expected_rating(tiny_chat):
 def test_a_masked_model_is_refused(tiny_masked):
     with pytest.raises(sayable.InputError, match="masked model"):
         sayable.judge(SENTENCES, model=tiny_masked)
+
+
+def test_text_that_the_model_cannot_read_is_warned_of(caplog):
+    sayable.judge(["他回家了", "He left."], model=FLAN)
+    assert "1 inputs hold text that its tokenizer cannot write" in caplog.text

@@ -190,3 +190,12 @@ def test_mismatches_are_refused_with_one_message(cli, short_gpt2, tiny_masked, t
         result = cli("score", "-", "--model", *arguments, stdin="text\nHe left.\n")
         assert (result.exit_code, result.stdout) == (2, "")
         assert message in result.stderr
+
+
+def test_unknown_tokens_are_warned_of_and_the_signature_says_how_a_score_was_made(
+    tiny_masked, caplog
+):
+    found = sayable.score(pd.Series(["He left ☃.", "☃ ☃"]), model=tiny_masked, context_tokens=9)
+    assert list(found["status"]) == ["ok", "refused"]
+    assert "1 inputs hold text that its tokenizer cannot write" in caplog.text
+    assert "|pll|context:9|" in found.attrs["signature"]

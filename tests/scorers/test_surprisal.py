@@ -78,3 +78,8 @@ def test_the_command_gives_regions_and_a_picture(cli, model, tmp_path):
         list(table["surprisal_alone"]),
         list(table["surprisal"]),
     ]
+
+
+def test_a_region_inside_another_ones_token_has_no_value(model):
+    parts = sayable.surprisal(["The dog walk|ed| home."], model=model, by="region")
+    assert parts["surprisal"].isna().tolist() == [False, True, False]

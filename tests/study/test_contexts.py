@@ -92,3 +92,8 @@ def test_a_cue_is_a_scorers_prefix(tmp_path):
         "From a legal text:",
         "Keyword: legal. Types: contracts, laws, policies, case files.",
     ]
+
+
+def test_a_shuffled_context_under_a_token_limit_holds_only_near_text():
+    near = ITEMS[8].before.split()[-10:]
+    assert sorted(shown("shuffled", context_tokens=10)[8].split()) == sorted(near)

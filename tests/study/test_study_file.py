@@ -139,6 +139,11 @@ def test_repeated_sentences_are_warned_of(write):
         (HEAD + DESIGN + '[prompts.kardinata]\nuser = "{sentence}"\n' + JUDGE, ITEMS, "not see"),
         (HEAD + DESIGN.replace("domain-cues", "document-context") + JUDGE, ITEMS, "no item of"),
         (HEAD + DESIGN.replace("[design]", "[desing]") + JUDGE, ITEMS, "Did you mean 'design'"),
+        (
+            HEAD + DESIGN + '[conditions.SO]\ninstruction = "As {keyword}."\n' + JUDGE,
+            ITEMS,
+            "not among",
+        ),
         (HEAD + JUDGE, ITEMS, "no conditions"),
         (HEAD + DESIGN, ITEMS, "no raters"),
         ("format = 2\n" + HEAD + DESIGN + JUDGE, ITEMS, "newer sayable"),
@@ -152,7 +157,7 @@ def test_repeated_sentences_are_warned_of(write):
             "chat endpoint cannot give",
         ),
     ],
-    ids=range(27),
+    ids=range(28),
 )
 def test_bad_input_gets_one_message_and_exit_2(cli, write, tmp_path, study, items, message):
     for command in (["check"], ["run", "--out", tmp_path / "out"]):
@@ -167,3 +172,11 @@ def test_a_new_study_passes_its_check_and_is_never_overwritten(cli, tmp_path, pr
     assert cli("init", tmp_path, "--preset", preset).exit_code == 0
     assert "ready to run" in cli("check", tmp_path / "study.toml").stdout
     assert cli("init", tmp_path, "--preset", preset).exit_code == 2
+
+
+def test_conditions_that_give_a_rater_the_same_input_are_warned_of(cli, write):
+    design = (
+        '[design]\nprompt = "yes-no"\n[conditions.a]\n[conditions.b]\ninstruction = "Be strict."\n'
+    )
+    assert "very same input under a and b" in cli("check", write(HEAD + design + JUDGE)).stderr
+    assert "very same" not in cli("check", write(HEAD + DESIGN + JUDGE)).stderr

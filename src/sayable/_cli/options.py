@@ -27,7 +27,10 @@ _COLUMNS = (
 _COMPUTE = (
     click.option("--revision", help="A branch, tag or commit of the Hub model."),
     click.option("--device", help="cpu, cuda, cuda:N or mps.  [default: the best there is]"),
-    click.option("--dtype", help="float32, bfloat16 or float16.  [default: float32]"),
+    click.option(
+        "--dtype",
+        help="float32, bfloat16 or float16.  [default: float32; with vLLM, the model's own]",
+    ),
     click.option("--batch-tokens", type=click.IntRange(min=1), metavar="N", help="Tokens a batch."),
     click.option("--backend", type=click.Choice(["transformers", "vllm"]), help="What runs it."),
     click.option(

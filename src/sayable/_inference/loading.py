@@ -11,6 +11,7 @@ from sayable._inference.source import ModelSource
 Architecture = Literal["causal", "masked", "encoder-decoder"]
 
 _NO_LIMIT = 1_000_000
+_WEIGHTS = (".safetensors", ".bin")
 # These number their positions from after the padding token.
 _OFFSET_POSITIONS = ("roberta", "camembert", "longformer", "mpnet", "xmod", "data2vec-text")
 
@@ -36,6 +37,8 @@ def load_checkpoint(source: ModelSource) -> Checkpoint:
     # Without its files, transformers makes a tokenizer that knows only the special tokens.
     if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
         raise InputError(f"The model {source.name!r} has no tokenizer. Save one in its folder.")
+    if source.folder and not any(f.suffix in _WEIGHTS for f in source.folder.iterdir()):
+        raise InputError(f"{source.folder} holds no weights. Add the model's safetensors files.")
     architecture = _architecture(config, source)
     return Checkpoint(source, config, tokenizer, architecture, _window(config, tokenizer))
 

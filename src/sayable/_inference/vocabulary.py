@@ -106,6 +106,10 @@ class Vocabulary:
         ids = {id for token, id in self._backend.get_vocab().items() if token.startswith(spaces)}
         return tuple(sorted(ids | {self.tokenizer.eos_token_id} - {None}))
 
+    def count_unknown(self, ids: Tokens) -> int:
+        unknown = self.tokenizer.unk_token_id
+        return 0 if unknown is None else ids.count(unknown)
+
     def decode(self, ids: Tokens) -> str:
         """Think tags are kept even where they are special tokens: the parser needs them."""
         silent = {id for name, id in self._controls.items() if "think" not in name}

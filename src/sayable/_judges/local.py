@@ -128,6 +128,9 @@ class LocalJudgeEngine:
         data: dict[str, Any] = {"logprobs": self._label_tokens(ready.question).logprobs(answer)}
         if ready.question.has_context:
             data["context_dropped"] = ready.dropped
+        vocabulary = self.model.vocabulary
+        if vocabulary.count_unknown(ready.tokens):
+            data["unknown"] = vocabulary.count_unknown(vocabulary.encode(ready.user).ids)
         return Result("ok", data)
 
     def _generate(self, prepared: Sequence[_Prepared]) -> Iterator[dict[str, Result]]:

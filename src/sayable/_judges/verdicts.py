@@ -6,6 +6,7 @@ Whatever the back end, a judge's ``Result.data`` may hold:
 - ``logprobs``: each label's natural log probability with its spellings added up, or null for a
   label that the back end did not report;
 - ``context_dropped``: the tokens of context that were cut;
+- ``unknown``, if any: the tokens of the user's message that the tokenizer cannot write;
 - ``error``: what went wrong, where the status is not ``ok``.
 """
 

@@ -28,6 +28,11 @@ class Calibration:
         path = DATA / "calibration.tsv" if built_in else study.locate(spec.path)
         columns = ItemsSpec(path=spec.path, text=spec.text, **spec.reading)
         item_set = read_items(path, columns, expect=[spec.label])
+        if built_in and study.conditions[0].cues:
+            raise InputError(
+                "The built-in calibration sentences have no domain, and the baseline "
+                f"{study.conditions[0].name!r} shows cues. Calibrate on a file with a domain column."
+            )
         self._origin = "model-written and model-labelled" if built_in else "labelled"
         self._labels = _labels(item_set, spec.label)
         rated = {item.text.casefold() for item in study.items}

@@ -34,6 +34,9 @@ class HumanJob:
     def prompts(self) -> tuple[PromptExample, ...]:
         return ()
 
+    def cautions(self) -> tuple[str, ...]:
+        return ()
+
     def verify(self) -> None:
         self._answers()
 

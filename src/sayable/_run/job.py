@@ -35,6 +35,10 @@ class Job(Protocol):
 
     def prompts(self) -> tuple[PromptExample, ...]: ...
 
+    def cautions(self) -> tuple[str, ...]:
+        """Warnings that need no results."""
+        ...
+
     def verify(self) -> None: ...
 
     def complete(self, progress: Progress) -> None:

@@ -1,5 +1,6 @@
 """A prompted judge's part of a run."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from sayable._core.stimuli import Stimulus
 from sayable._judges.rendering import ask
 from sayable._judges.verdicts import verdict
 from sayable._run.calibration import Calibration
+from sayable._run.cautions import context_limits, identical_conditions, unknown_tokens
 from sayable._run.engines import Resources, judge_engine
 from sayable._run.job import PLAN_COLUMNS, Rated, Row, ratings_frame, row_start
 from sayable._run.work import Work
@@ -85,16 +87,22 @@ class JudgeJob:
         return pd.DataFrame(rows, columns=list(PLAN_COLUMNS))
 
     def prompts(self) -> tuple[PromptExample, ...]:
-        # The example is an item with context, where there is one.
+        # The example is the item with the shortest context, which a limit is least likely to cut.
         examples: dict[tuple[str, str], _Trial] = {}
-        shown = {t.stimulus.item.id for t in self._trials if t.stimulus.before}
-        for trial in sorted(self._trials, key=lambda t: t.stimulus.item.id not in shown):
+        sizes = {
+            t.stimulus.item.id: len(t.stimulus.before) for t in self._trials if t.stimulus.before
+        }
+        for trial in sorted(self._trials, key=lambda t: sizes.get(t.stimulus.item.id, math.inf)):
             examples.setdefault((trial.stimulus.condition.name, trial.variant), trial)
         return tuple(
             PromptExample((self._name,), *place, question.system, question.user, question.opening)
             for place, trial in examples.items()
             for question in [self._work.requests[trial.key]]
         )
+
+    def cautions(self) -> tuple[str, ...]:
+        original = (t for t in self._trials if t.variant == ORIGINAL)
+        return identical_conditions(self._name, ((t.stimulus, t.key) for t in original))
 
     def verify(self) -> None:
         self._work.verify()
@@ -111,6 +119,7 @@ class JudgeJob:
         rows: list[Row] = []
         errors: Counter[str] = Counter()
         answered_by: Counter[str] = Counter()
+        with_unknown = 0
         for trial in self._trials:
             result = self._work.result(trial.key)
             found = verdict(result, self._prompts[trial.variant], threshold=threshold)
@@ -118,16 +127,15 @@ class JudgeJob:
             start = (*row_start(trial.stimulus), trial.variant, self._name, repeat)
             rows.append((*start, RATING, found.rating, found.status))
             rows += [(*start, measure, value, "ok") for measure, value in found.measures.items()]
+            with_unknown += bool(result.data.get("unknown"))
             if result.status == "error":
                 errors[result.data.get("error", "")] += 1
             elif "model" in result.data:
                 names = (result.data["model"], result.data.get("fingerprint"))
                 answered_by[" ".join(filter(None, names))] += 1
-        info, warnings = (
-            self._info(threshold, how, answered_by),
-            self._warnings(errors, answered_by),
-        )
-        return Rated(ratings_frame(rows), info, self.prompts(), tuple(warnings))
+        info = self._info(threshold, how, answered_by)
+        warnings = (*self._warnings(errors, answered_by), *unknown_tokens(self._name, with_unknown))
+        return Rated(ratings_frame(rows), info, self.prompts(), warnings)
 
     def _warnings(self, errors: Counter[str], answered_by: Counter[str]) -> Iterator[str]:
         if errors:
@@ -152,6 +160,9 @@ class JudgeJob:
             f"{self._name} ({spec.model}{served}) was given the prompt {prompt.name}, and {manner}."
         )
         signature = f"{self._work.engine.signature}|prompt:{prompt.name}"
+        method += context_limits(self._study.conditions, spec.context_tokens)
+        if spec.context_tokens is not None:
+            signature += f"|context:{spec.context_tokens}"
         if threshold is not None:
             signature += f"|threshold:{threshold:.6g}"
             method += (

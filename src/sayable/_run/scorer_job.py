@@ -7,6 +7,7 @@ import pandas as pd
 from sayable._core.manifest import PromptExample, RaterInfo
 from sayable._core.progress import Progress
 from sayable._core.ratings import CONTEXT_DROPPED, ORIGINAL, PROBABILITY_MEASURES
+from sayable._run.cautions import context_limits, identical_conditions
 from sayable._run.engines import Resources
 from sayable._run.job import PLAN_COLUMNS, Rated, Row, ratings_frame, row_start
 from sayable._run.scorer import Scorer
@@ -17,7 +18,7 @@ from sayable._study.study import Study
 
 class ScorerJob:
     def __init__(self, study: Study, name: str, spec: ScorerSpec, resources: Resources) -> None:
-        self._name, self._spec = name, spec
+        self._name, self._spec, self._conditions = name, spec, study.conditions
         self._scorer = Scorer(spec, resources, language=spec.language or study.file.items.language)
         self._work = self._scorer.work
         self._trials = [
@@ -48,6 +49,9 @@ class ScorerJob:
                 examples[name] = PromptExample((self._name,), name, ORIGINAL, "", text)
         return tuple(examples.values())
 
+    def cautions(self) -> tuple[str, ...]:
+        return identical_conditions(self._name, self._trials)
+
     def verify(self) -> None:
         self._work.verify()
 
@@ -62,11 +66,8 @@ class ScorerJob:
             names += [CONTEXT_DROPPED] if values and stimulus.condition.context != "none" else []
             start = (*row_start(stimulus), ORIGINAL, self._name, "")
             rows += [(*start, name, values.get(name), status) for name in names]
-        method = (
-            f"{self._name} ({self._spec.model}) scored each sentence by its tokens' log "
-            f"probabilities, normalised by length and by {self._scorer.unigrams.description}."
-        )
-        info = RaterInfo(
-            self._name, "probability", self._spec.model, self._scorer.signature, method
-        )
-        return Rated(ratings_frame(rows), info, self.prompts())
+        scorer, spec = self._scorer, self._spec
+        limits = context_limits(self._conditions, spec.context_tokens)
+        method = f"{self._name} ({spec.model}) {scorer.method}.{limits}"
+        info = RaterInfo(self._name, "probability", spec.model, scorer.signature, method)
+        return Rated(ratings_frame(rows), info, self.prompts(), scorer.warnings(self._name))

@@ -69,6 +69,8 @@ def score(
     )
     found = found.astype({"tokens": "Int64", CONTEXT_DROPPED: "Int64"}).assign(status=statuses)
     _log.info("%s", scorer.signature)
+    for warning in scorer.warnings(spec.model):
+        _log.warning(warning)
     warn_of_statuses(statuses)
     result = with_answers(table, {name: column.array for name, column in found.items()})
     result.attrs["signature"] = scorer.signature

@@ -1,8 +1,9 @@
 """What `judge` and `score` share: a file's rows as items, and the answers added to those rows."""
 
 import logging
+import os
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -18,8 +19,8 @@ from sayable._study.schema import ItemsSpec
 
 _log = logging.getLogger(__name__)
 
-Items: TypeAlias = PathLike | pd.DataFrame | Sequence[str]
-"""A file, a DataFrame, or a list of sentences."""
+Items: TypeAlias = PathLike | pd.DataFrame | Iterable[str]
+"""A file, a DataFrame, or sentences in a list or a Series."""
 
 # The reader skips wholly empty rows, but a caller's own table must come back whole.
 _ROW = "sayable row"
@@ -34,8 +35,8 @@ def read_rows(
 ) -> tuple[ItemSet, pd.DataFrame]:
     """The items, and the table that the answers are to be added to."""
     spec = validated(ItemsSpec, {**(reading or {}), **columns, "path": "-"}, source="reading")
-    if isinstance(items, Sequence) and not isinstance(items, str):
-        items = pd.DataFrame({"text": list(items)})
+    if not isinstance(items, str | os.PathLike | pd.DataFrame):
+        items = pd.DataFrame({"text": items if isinstance(items, pd.Series) else list(items)})
     if isinstance(items, pd.DataFrame):
         item_set, table = read_items(items.assign(**{_ROW: "x"}), spec), items
     else:
@@ -70,6 +71,7 @@ def with_answers(table: pd.DataFrame, answers: Mapping[str, Any]) -> pd.DataFram
 def warn_of_statuses(statuses: Sequence[str]) -> None:
     for status, meaning in (
         ("too_long", "do not fit the model's window"),
+        ("refused", "are empty, or were not rated by the model"),
         ("unparsed", "got a reply that is not one verdict"),
     ):
         if count := statuses.count(status):

@@ -13,9 +13,10 @@ from sayable._core.manifest import Manifest, PromptExample, write_manifest
 from sayable._core.progress import Progress, silent
 from sayable._core.tables import write_csv
 from sayable._judges.hosted.budget import Budget
+from sayable._run.cautions import cut_shuffles
 from sayable._run.engines import Resources
 from sayable._run.human_job import HumanJob
-from sayable._run.job import Job, Rated
+from sayable._run.job import Job
 from sayable._run.judge_job import JudgeJob
 from sayable._run.scorer_job import ScorerJob
 from sayable._store.database import STORE_NAME, exclusive_run, open_store
@@ -73,7 +74,7 @@ def run(
             job.verify()
         for job in jobs:
             job.complete(progress)
-        return _write_outputs(loaded, [job.collect() for job in jobs], folder, progress)
+        return _write_outputs(loaded, jobs, folder, progress)
 
 
 def _load(path: PathLike) -> Study:
@@ -99,6 +100,8 @@ def _jobs(study: Study, resources: Resources) -> list[Job]:
             jobs.append(ScorerJob(study, name, spec, resources))
         else:
             jobs.append(JudgeJob(study, name, spec, resources))
+        for caution in jobs[-1].cautions():
+            _log.warning(caution)
     return jobs
 
 
@@ -111,12 +114,13 @@ def _merged(examples: Iterable[PromptExample]) -> tuple[PromptExample, ...]:
     return tuple(replace(example, raters=names) for example, names in raters.items())
 
 
-def _write_outputs(
-    study: Study, rated: list[Rated], folder: Path, progress: Progress
-) -> pd.DataFrame:
+def _write_outputs(study: Study, jobs: list[Job], folder: Path, progress: Progress) -> pd.DataFrame:
     from sayable._report.build import write_report
 
+    rated = [job.collect() for job in jobs]
+    ratings = pd.concat([part.ratings for part in rated], ignore_index=True)
     warnings = [warning for part in rated for warning in part.warnings]
+    warnings += cut_shuffles(ratings, study.conditions)
     for warning in warnings:
         _log.warning(warning)
     texts = {item.id: item.text for item in study.items}
@@ -128,13 +132,12 @@ def _write_outputs(
         prompts=_merged(example for part in rated for example in part.prompts),
         texts=texts,
         pairs=tuple(pair for pair in study.item_set.pairs if pair.good in texts),
-        warnings=(*study.warnings, *warnings),
+        warnings=(*study.warnings, *(c for job in jobs for c in job.cautions()), *warnings),
         seed=study.seed,
         mcnemar=study.file.analysis.mcnemar,
         z_scores=study.file.analysis.z_scores,
         participants=tuple(person for part in rated for person in part.participants),
     )
-    ratings = pd.concat([part.ratings for part in rated], ignore_index=True)
     write_csv(ratings, folder / "ratings.csv")
     write_manifest(manifest, folder / "ratings.csv")
     write_report(ratings, folder, manifest, progress=progress)

@@ -11,6 +11,7 @@ import pandas as pd
 from sayable._core.errors import InputError, suggest
 from sayable._core.files import PathLike, output_folder
 from sayable._core.progress import Progress, silent
+from sayable._run.cautions import unknown_tokens
 from sayable._run.engines import Resources, scorer_engine
 from sayable._run.scoring import in_context, scorer_spec
 from sayable._run.standalone import (
@@ -38,6 +39,7 @@ _SURPRISAL_COLUMNS = {
     "tokens": "Int64",
     "surprisal": float,
     "surprisal_alone": float,
+    "context_dropped": "Int64",
     "status": str,
 }
 
@@ -86,8 +88,13 @@ def surprisal(
         work.verify()
         work.complete(spec.model, progress)
         rows = [row for plan in plans for row in _surprisal_rows(work, *plan)]
+        with_unknown = sum(bool(work.result(plan[3]).data.get("unknown")) for plan in plans)
+    for warning in unknown_tokens(spec.model, with_unknown):
+        _log.warning(warning)
     _log.info("%s", work.engine.signature)
     result = pd.DataFrame(rows, columns=list(_SURPRISAL_COLUMNS)).astype(_SURPRISAL_COLUMNS)
+    if split := (result["surprisal"].isna() & (result["status"] == "ok")).sum():
+        _log.warning("%d parts lie within a token of the part before, and have no value.", split)
     result.attrs["signature"] = work.engine.signature
     return result
 
@@ -120,8 +127,9 @@ def _surprisal_rows(
 ) -> list[tuple[Any, ...]]:
     shown, alone = work.result(shown_key), work.result(alone_key)
     if shown.status != "ok":
-        return [(id, None, text, None, None, None, None, None, shown.status)]
+        return [(id, None, text, None, None, None, None, None, None, shown.status)]
     found = surprisals(text, shown.data, parts)
+    end = (shown.data["context_dropped"], "ok")
     others: list[float | None] = [None] * len(found)
     if alone.status == "ok":
         without = surprisals(text, alone.data, parts)
@@ -131,7 +139,7 @@ def _surprisal_rows(
                 break
             others[-n] = without[-n].surprisal
     return [
-        (id, n + 1, text[slice(*part.span)], *part.span, part.tokens, part.surprisal, other, "ok")
+        (id, n + 1, text[slice(*part.span)], *part.span, part.tokens, part.surprisal, other, *end)
         for n, (part, other) in enumerate(zip(found, others, strict=True))
     ]
 

@@ -42,6 +42,8 @@ class CorpusUnigrams:
             raise InputError(
                 f"There is no corpus at {corpus}. Give a text file or a folder of them."
             )
+        # A table without text is refused now, not after the raters before this one have worked.
+        next(_texts(self._files[0]), None)
         self._counts: dict[str, int] = {}
         self._total = 0
 

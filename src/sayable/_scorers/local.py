@@ -1,5 +1,6 @@
 """A scorer whose model this process loads."""
 
+import logging
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -12,6 +13,8 @@ from sayable._inference.runner import WORD_START, Query
 from sayable._scorers.framing import Framed, Framer
 from sayable._scorers.passages import Passage
 from sayable._study.models import ScorerSpec
+
+_log = logging.getLogger(__name__)
 
 # Passages tokenised at once: enough to fill batches, few enough to keep memory flat.
 _CHUNK = 1024
@@ -38,6 +41,8 @@ class LocalScorerEngine:
         self.estimate(requests[:1])
         if self._masked and any(passage.boundaries for passage in requests):
             raise InputError("The trailing-space correction is for causal models. Leave it out.")
+        if not self._masked and any(passage.after for passage in requests):
+            _log.warning("%s reads left to right, and ignores the text after.", self._spec.model)
 
     def estimate(self, requests: Sequence[Passage]) -> Estimate:
         return Estimate(
@@ -94,8 +99,8 @@ class LocalScorerEngine:
             if framed is None:
                 reason = f"the sentence exceeds the model's {self.model.checkpoint.window} tokens"
                 failed[key] = Result("too_long", {"error": reason})
-            elif not (passage.text and framed.words):
-                failed[key] = Result("refused", {"error": "the sentence has no tokens"})
+            elif not passage.text or self._unknown(framed) == len(framed.words):
+                failed[key] = Result("refused", {"error": "the model knows none of its tokens"})
             else:
                 keys.append(key)
                 ready.append((passage, framed))
@@ -103,7 +108,17 @@ class LocalScorerEngine:
             yield failed
         if ready:
             for scored in self._pseudo(ready) if self._masked else self._causal(ready):
-                yield {keys[n]: _result(ready[n][1], values) for n, values in scored.items()}
+                yield {keys[n]: self._result(ready[n][1], values) for n, values in scored.items()}
+
+    def _unknown(self, framed: Framed) -> int:
+        return self.model.vocabulary.count_unknown(framed.sentence[: len(framed.words)])
+
+    def _result(self, framed: Framed, values: dict[str, list[float]]) -> Result:
+        if not all(map(math.isfinite, values["logprobs"])):
+            return Result("error", {"error": "the model gave NaN; try a more precise dtype"})
+        tokens = {"ids": framed.sentence, "spans": framed.spans, "unknown": self._unknown(framed)}
+        how = {"context_dropped": framed.dropped, "masked": self._masked}
+        return Result("ok", {**values, **tokens, **how})
 
     def _causal(self, ready: Sequence[tuple[Passage, Framed]]) -> _Scored:
         queries = []
@@ -140,10 +155,3 @@ class LocalScorerEngine:
             clozes.append(Cloze(framed.left + framed.sentence + framed.right, gaps))
         for answers in self.model.masked_runner.logprobs(clozes):
             yield {n: {"logprobs": values} for n, values in answers.items()}
-
-
-def _result(framed: Framed, values: dict[str, list[float]]) -> Result:
-    if not all(map(math.isfinite, values["logprobs"])):
-        return Result("error", {"error": "the model gave NaN; try a more precise dtype"})
-    tokens = {"ids": framed.sentence, "spans": framed.spans, "context_dropped": framed.dropped}
-    return Result("ok", {**values, **tokens})

@@ -6,6 +6,8 @@ Whatever the model, a scorer's ``Result.data`` holds:
 - ``spans``: the characters of the sentence that each token covers, as [start, end]. An end
   token has the empty span at the sentence's end;
 - ``ids``: the tokens' numbers in the model's vocabulary;
+- ``unknown``, if any: how many of them stand for text that the tokenizer cannot write;
+- ``masked``, if true: the values are pseudo-log-likelihoods;
 - ``context_dropped``: the tokens of context that were cut;
 - ``boundaries``, where asked for: the log probability that a new word starts, before each token
   and after the last. For a first token without a space, that one does not.

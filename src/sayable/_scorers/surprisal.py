@@ -1,5 +1,6 @@
 """Surprisal by token, word or region, from a sentence's stored token log probabilities."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -45,7 +46,11 @@ def surprisals(text: str, data: dict[str, Any], parts: Sequence[Span] | None) ->
     for owner, value in zip(owners(text, spans, parts), values, strict=True):
         counts[owner] += 1
         totals[owner] += value
-    return [Part(*part) for part in zip(parts, counts, totals, strict=True)]
+    # A part that lies within another's token has no surprisal of its own, which is not 0.
+    return [
+        Part((start, end), count, total if count or start == end else math.nan)
+        for (start, end), count, total in zip(parts, counts, totals, strict=True)
+    ]
 
 
 def _corrected(values: list[float], words: list[int], boundaries: list[float]) -> list[float]:

@@ -32,6 +32,8 @@ def contexts(
         if condition.context == "random":
             control = _Donors(pool, name, condition.name).draw
         else:
+            # Shuffling what a limit would have cut would bring far text near.
+            texts = [_nearest_words(text, condition.context_tokens, name) for text in texts]
             control = lambda item, text, draw: _shuffled(text, draw, language)  # noqa: E731
         # Seeded by the real context, so variants of one sentence get the same control.
         return [
@@ -48,6 +50,14 @@ def _nearest_sentences(text: str, count: int | None, side: str, language: str) -
     spans = sentence_spans(text, language)
     kept = (spans[-count:] if side == "before" else spans[:count]) if count else []
     return text[kept[0][0] : kept[-1][1]] if kept else ""
+
+
+def _nearest_words(text: str, count: int | None, side: str) -> str:
+    if count is None:
+        return text
+    words = list(_WORD.finditer(text))
+    kept = (words[-count:] if side == "before" else words[:count]) if count else []
+    return text[kept[0].start() : kept[-1].end()] if kept else ""
 
 
 def _shuffled(text: str, draw: random.Random, language: str) -> str:
@@ -73,14 +83,13 @@ class _Donors:
 
     def draw(self, item: Item, real: str, draw: random.Random) -> str:
         wanted = len(_WORD.findall(real))
-        text = ""
+        text, missing = "", wanted
         # Only where no other context is long enough are several joined.
-        while (missing := wanted - len(_WORD.findall(text))) > 0:
+        while missing > 0:
             more = getattr(self._donor(item, missing, draw), self._side)
+            missing -= len(_WORD.findall(more))
             text = f"{more} {text}" if self._side == "before" else f"{text} {more}"
-        words = list(_WORD.finditer(text))
-        kept = words[-wanted:] if self._side == "before" else words[:wanted]
-        return text[kept[0].start() : kept[-1].end()]
+        return _nearest_words(text, wanted, self._side)
 
     def _donor(self, item: Item, words: int, draw: random.Random) -> Item:
         long_enough = self._items[bisect_left(self._lengths, words) :]

@@ -40,6 +40,13 @@ class Design:
             raise InputError(f"{where}: there is no prompt {name!r}. {suggest(name, self.prompts)}")
         prompt = self.prompts[name]
         for condition in self.conditions:
+            instruction = prompt.instructions.get(condition.name, condition.instruction)
+            for cue in PLACEHOLDER.findall(instruction):
+                if cue in self.domains.cue_names and cue not in condition.cues:
+                    raise InputError(
+                        f"{where}: the instruction of condition {condition.name!r} has {{{cue}}}, "
+                        "which is not among that condition's cues. Add it to them."
+                    )
             needed = [] if "cues" in prompt.placeholders else list(condition.cues)
             if condition.context != "none":
                 needed += ["before", "after"] if condition.sides == "both" else ["before"]

@@ -3,7 +3,7 @@
 import random
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -29,8 +29,8 @@ _USUAL_NAMES = {
     "phenomenon": ("phenomenon", "UID"),
 }
 
-# More than any model here reads, and it keeps a book from taking memory by the square.
-_CONTEXT_CHARACTERS = 20_000
+# About 2,000 tokens. Without a limit, a book would take memory by the square of its length.
+_CONTEXT_CHARACTERS = 10_000
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def read_items(
 ) -> ItemSet:
     """Every row gives an item, even one with an empty sentence, so that none is lost."""
     if spec.documents and not isinstance(source, pd.DataFrame):
-        source, spec = _cut_documents(Path(source), spec), ItemsSpec(path=spec.path)
+        return _cut_documents(Path(source), spec)
     named = {role: getattr(spec, role) for role in _USUAL_NAMES}
     usual = [name for names in _USUAL_NAMES.values() for name in names]
     table = read_table(
@@ -134,23 +134,30 @@ def _minimal_pairs(table: Table, ids: list[str], cells: dict[str, list[str]]) ->
     return ItemSet(tuple(items), table, rows, tuple(pairs))
 
 
-def _cut_documents(path: Path, spec: ItemsSpec) -> pd.DataFrame:
+def _cut_documents(path: Path, spec: ItemsSpec) -> ItemSet:
     documents = read_documents(
         path, text=spec.text, id=spec.id, domain=spec.domain, language=spec.language, **spec.reading
     )
-    rows = []
+    items = []
     for document in documents:
         whole, start = " ".join(document.sentences), 0
         for number, sentence in enumerate(document.sentences, start=1):
             end = start + len(sentence)
-            before = whole[max(0, start - _CONTEXT_CHARACTERS) : start]
-            after = whole[end : end + _CONTEXT_CHARACTERS]
-            # A document's sentences are not independent, so it is their group.
-            place = (f"{document.id}:{number}", document.id, document.id, document.domain)
-            rows.append((*place, sentence, before, after))
+            item = Item(
+                id=f"{document.id}:{number}",
+                text=sentence,
+                # A document's sentences are not independent.
+                group=document.id,
+                domain=document.domain,
+                before=whole[max(0, start - _CONTEXT_CHARACTERS) : start].strip(),
+                after=whole[end : end + _CONTEXT_CHARACTERS].strip(),
+                document=document.id,
+            )
+            items.append(item)
             start = end + 1
-    names = ["id", "group", "document", "domain", "text", "before", "after"]
-    return pd.DataFrame(rows, columns=names)
+    table = read_table(pd.DataFrame([(i.id, i.text) for i in items], columns=["id", "text"]))
+    rows = {item.id: row for row, item in enumerate(items)}
+    return ItemSet(tuple(items), replace(table, name=f"the sentences of {path.name}"), rows)
 
 
 def sampled(item_set: ItemSet, items: Sequence[Item], size: int, *, seed: int) -> tuple[Item, ...]:
