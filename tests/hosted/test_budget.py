@@ -48,3 +48,17 @@ def test_a_cap_needs_prices_and_a_number(serve, ask):
     assert ask(fake, budget=Budget(0), prices={"input": 0, "output": 0})[0].status == "ok"
     with pytest.raises(InputError):
         Budget(float("nan"))
+
+
+def test_a_pending_batch_counts_against_the_cap_of_a_rerun(serve, ask):
+    fake = serve(costly)
+    fake.intercept = lambda method, path, proceed: error(401) if method == "GET" else proceed()
+    for _ in range(3):
+        with pytest.raises(StoppedError, match="401"):
+            ask(fake, 100, budget=Budget(10), prices=PRICES, batch=True)
+    assert len(fake.batch_api.batches) == 1
+    fake.intercept, budget = lambda method, path, proceed: proceed(), Budget(10)
+    with pytest.raises(StoppedError, match="spending cap"):
+        ask(fake, 100, budget=budget, prices=PRICES, batch=True)
+    assert (budget.spent, budget.reserved) == pytest.approx((fake.count * 0.7, 0))
+    assert 0 < budget.spent <= 10

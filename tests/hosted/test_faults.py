@@ -174,3 +174,49 @@ def test_works_inside_a_running_event_loop(serve, ask):
         return ask(serve(), 2)
 
     assert statuses(asyncio.run(notebook())) == {"ok": 2}
+
+
+WINDOW = "This model's maximum context length is 2048 tokens. "
+
+
+def test_a_rate_limit_with_status_413_is_not_too_long(serve, ask):
+    limited = error(413, "Request too large on tokens per minute", code="rate_limit_exceeded")
+    fake = serve(lambda request: limited if request.number == 1 else judged(request))
+    assert statuses(ask(fake)) == {"ok": 1}
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        WINDOW + "However, you requested 9 tokens ({} in the messages, 4096 in the completion).",
+        WINDOW + "However, you requested 4096 output tokens and your prompt has {} input tokens.",
+        "'max_tokens' is too large: 4096. " + WINDOW + "Your request has {} input tokens.",
+    ],
+)
+def test_only_a_long_prompt_is_too_long_and_not_a_long_allowance(serve, ask, store, message):
+    with pytest.raises(StoppedError, match="lower max_tokens"):
+        ask(serve(lambda request: error(400, message.format(104))), max_tokens=4096)
+    assert stored(store) == {}
+    for prompt in (2040, 5000):
+        fake = serve(lambda request, prompt=prompt: error(400, message.format(prompt)))
+        assert statuses(ask(fake, max_tokens=4096)) == {"too_long": 1}
+
+
+@pytest.mark.parametrize("batch", [False, True])
+def test_a_resumed_run_keeps_to_the_settings_of_its_stored_answers(serve, ask, store, batch):
+    fake = serve()
+    ask(fake, 2, batch=batch)
+    refusal = error(400, "temperature is not supported")
+    fake.respond = lambda request: refusal if "temperature" in request.body else judged(request)
+    with pytest.raises(StoppedError, match="asked alike"):
+        ask(fake, 4)
+    assert stored(store) == {"ok": 2} and "temperature:0" in ask.engine.signature
+
+
+@pytest.mark.parametrize(("count", "parsed", "warnings"), [(60, 0, 1), (3, 0, 1), (60, 5, 0)])
+def test_one_early_warning_if_no_reply_has_a_verdict(serve, ask, caplog, count, parsed, warnings):
+    fake = serve(lambda r: judged(r) if r.number == parsed else completion("Yes, I think so."))
+    assert len(ask(fake, count, concurrency=1)) == count
+    said = [record.message for record in caplog.records if "unparsed" in record.message]
+    assert len(said) == warnings
+    assert all(f"{min(count, 20)} replies" in text and "Yes, I think" in text for text in said)

@@ -89,8 +89,18 @@ def test_no_probability_is_made_up(alternatives):
     assert judge(['{"acceptable":', alternatives, "}"]) == (1, None)
 
 
-def test_an_unlisted_label_that_cannot_matter_counts_as_nothing():
-    assert judge(['{"acceptable":', {"1": 0.99, "x": 1e-6}, "}"]) == (1, 1.0)
+@pytest.mark.parametrize(
+    ("alternatives", "bound"),
+    [
+        ({"1": 0.99, "x": 1e-6}, 1e-6),
+        ({"1": 0.99, "x": 0.01 - 1e-4}, 1e-4),
+        ({"1": 1.0, "x": 1e-12}, 1e-12),
+    ],
+    ids=["lowest listed", "left over", "nothing left but for rounding"],
+)
+def test_an_unlisted_label_gets_the_most_that_it_can_have(alternatives, bound):
+    _, p = judge(['{"acceptable":', alternatives, "}"])
+    assert math.log(p / (1 - p)) == pytest.approx(math.log(alternatives["1"] / bound), abs=1e-3)
 
 
 def test_no_probability_for_a_label_of_several_tokens():

@@ -136,6 +136,10 @@ def test_a_refused_setting_of_the_study_stops_the_run(serve, ask):
         ({"api_key_env": KEY}, "never the key itself"),
         ({"api_key": KEY}, "environment variable"),
         ({"extra": {"api_key": KEY}}, "api_key_env"),
+        ({"extra": {"headers": {"Authorization": "anything"}}}, "api_key_env"),
+        ({"extra": {"key": "0123456789abcdef"}}, "api_key_env"),
+        ({"extra": {"route": [{"note": KEY}]}}, "api_key_env"),
+        ({"extra": {"h": ["X: Bearer 0123456789abcdef"]}}, "api_key_env"),
         ({"extra": {"max_completion_tokens": 5}}, "Use the rater's max_tokens"),
         ({"model": "gpt-6-luna", "temperature": 0}, 'reasoning_effort = "none"'),
         ({"threshold": 0.5, "top_logprobs": 0}, "needs log probabilities"),
@@ -186,3 +190,8 @@ def test_a_key_in_the_wrong_place_is_refused_unshown(serve, ask, monkeypatch):
     with pytest.raises(InputError, match="base_url or extra holds the key"):
         ask(fake, api_key_env="MY_KEY", base_url=f"{fake.url}/{KEY}")
     assert fake.count == 0
+
+
+def test_harmless_fields_are_not_taken_for_keys():
+    extra = {"prompt_cache_key": "task-acceptability", "stop_token": "<|im_end|>", "a": {"key": 1}}
+    assert spec(extra=extra).extra == extra

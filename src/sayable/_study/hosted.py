@@ -20,6 +20,17 @@ from sayable._study.models import JudgeSpec
 
 _OPENAI_REASONING = re.compile(r"(?:^|[/:])(?:o\d(?:-|$)|gpt-[5-9](?!.*-chat))")
 _SECRET = re.compile(r"api.?key|authorization|password|secret|access.?token", re.IGNORECASE)
+# These can name harmless things too, so they count only with a value that is long enough.
+_PERHAPS_SECRET = re.compile(
+    r"key|(.*[_-])?(auth|bearer|cookie|credentials?)|(api|auth|hf|session).?token|token"
+    r"|.*(access|auth|private|subscription).?key",
+    re.IGNORECASE,
+)
+_SECRET_VALUE = re.compile(
+    r"(?i:\bbearer) +[\w.~+/=-]{12,}|^Basic [\w+/=]{12,}$|://[^/\s:@]*:[^/\s@]+@"
+    r"|\b(sk-|gsk_|xai-|pplx-|nvapi-)[\w-]{8,}|\bhf_[A-Za-z0-9]{20,}|\bAIza[\w-]{20,}"
+)
+_SHORTEST_KEY = 8
 
 # Request fields that the cap, the cache or the reading of replies depend on, and their settings.
 _OWN_FIELDS = {
@@ -35,6 +46,20 @@ _OWN_FIELDS = {
     "reasoning_effort": "reasoning_effort",
     "response_format": "response_format",
 }
+
+
+def _holds_secret(value: Any, name: str = "") -> bool:
+    if isinstance(value, dict):
+        return any(
+            _SECRET.search(str(key)) or _holds_secret(str(key)) or _holds_secret(inner, str(key))
+            for key, inner in value.items()
+        )
+    if isinstance(value, list | tuple):
+        return any(_holds_secret(inner, name) for inner in value)
+    if not isinstance(value, str):
+        return False
+    named = _PERHAPS_SECRET.fullmatch(name) and len(value) >= _SHORTEST_KEY
+    return bool(named or _SECRET_VALUE.search(value))
 
 
 class Prices(Settings):
@@ -118,8 +143,11 @@ class HostedJudgeSpec(JudgeSpec):
                 raise ValueError(f"{name} cannot be set here. Use the rater's {_OWN_FIELDS[name]}")
             if name == "stream":
                 raise ValueError("replies are not streamed. Remove stream")
-            if _SECRET.search(name):
-                raise ValueError("these fields are stored with the results. Use api_key_env")
+        if _holds_secret(extra):
+            raise ValueError(
+                "these fields are stored with the results, so they can hold no key or password. "
+                "Use api_key_env"
+            )
         try:
             json.dumps(extra, allow_nan=False)
         except (TypeError, ValueError):

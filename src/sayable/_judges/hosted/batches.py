@@ -60,7 +60,6 @@ class BatchRun:
         ]
         submitted = {key for batch in self._open for key in batch.keys}
         self.unsent = deque(key for key in requests if key not in submitted)
-        # Only what this run submits counts against its cap.
         self._reserved: dict[str, float] = {}
         self._queue_limit = self._spec.batch_queue_tokens or math.inf
         self._collected = False
@@ -91,11 +90,26 @@ class BatchRun:
                 return None
             batch = replace(batch, id=found["id"])
             self._records.put(batch)
+        self._hold(batch)
         _log.info(
             f"{where(self._spec)}: waiting for batch {batch.id}, which an earlier run submitted. "
             "To go on without it, cancel it at the service."
         )
         return batch
+
+    def _hold(self, batch: Batch) -> None:
+        """An open batch counts against the cap, or each rerun would commit a whole cap more."""
+        costs = {
+            key: highest_cost(self._spec.prices, self._dialect.body(self._requests[key]))
+            for key in batch.keys
+            if key in self._requests
+        }
+        # Requests that the study no longer makes are billed too, but their text is not at hand.
+        dearest = max(costs.values())
+        for key in batch.keys:
+            if key in costs or not self._finished(key):
+                self._reserved[key] = costs.get(key, dearest)
+                self._budget.hold(self._reserved[key])
 
     def _submit(self) -> bool:
         with tempfile.TemporaryFile() as file:
@@ -169,6 +183,8 @@ class BatchRun:
             yield results
         # Answers that the study does not ask for now stay within reach, since they are paid for.
         others = [k for k in batch.keys if k not in self._requests and not self._finished(k)]
+        for key in others:
+            self._budget.settle(self._reserved.pop(key, 0.0), 0.0)
         if others and state["status"] != "failed":
             self._records.put(replace(batch, keys=tuple(others)))
         else:

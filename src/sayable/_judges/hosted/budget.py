@@ -34,6 +34,10 @@ class Budget:
         self.reserved += amount
         return True
 
+    def hold(self, amount: float) -> None:
+        """Set aside what is already committed, whether or not it fits."""
+        self.reserved += amount
+
     def settle(self, reserved: float, cost: float) -> None:
         self.reserved = max(0.0, self.reserved - reserved)
         self.spent += cost

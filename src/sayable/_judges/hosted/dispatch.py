@@ -25,6 +25,10 @@ _LONGEST_WAIT = 600.0
 _EXTRA_RATE_RETRIES = 3
 _FIRST_CONTACT_RETRIES = 2
 _FEWEST_FAILURES_TO_STOP = 10
+_SETTLED = (
+    "Earlier answers in this folder were asked with that setting, and all must be asked alike. "
+    "Restore the server, or start again with another --out"
+)
 
 
 @dataclass
@@ -46,7 +50,8 @@ class Dispatch:
     more than that. One that waits to be tried again keeps its place among them.
 
     Requests that ``failed_before`` go last, and their failing again does not stop the run.
-    ``on_amended`` is told of a changed dialect once the server has accepted it.
+    ``on_amended`` is told of a changed dialect once the server has accepted it. A ``settled``
+    dialect has given answers before, and is not changed.
     """
 
     def __init__(
@@ -58,7 +63,9 @@ class Dispatch:
         requests: Mapping[str, Question],
         failed_before: Collection[str],
         on_amended: Callable[[Dialect], None],
+        settled: bool,
     ) -> None:
+        self._settled = settled
         self._endpoint, self._budget, self._spec = endpoint, budget, dialect.spec
         self._dialect, self._first_dialect, self._on_amended = dialect, dialect, on_amended
         self._requests, self._failed_before = requests, failed_before
@@ -155,6 +162,9 @@ class Dispatch:
         if fault.kind == "request" and self._amend(call, fault):
             self._waiting.append(call)
             return None
+        if fault.kind == "request" and not self._answered and self._dialect.amended(fault):
+            self._stop = self._stop or stopped(self._spec, fault, advice=_SETTLED)
+            return None
         if fault.transient and (fault.wait or 0) > _LONGEST_WAIT:
             advice = f"The server asks for a wait of {(fault.wait or 0) / 60:,.0f} minutes"
             self._stop = self._stop or stopped(self._spec, fault, advice=advice)
@@ -177,7 +187,7 @@ class Dispatch:
         if call.dialect != self._dialect:
             return True
         # After the first answer the settings stand, so that all items are asked alike.
-        amended = None if self._answered else self._dialect.amended(fault)
+        amended = None if self._answered or self._settled else self._dialect.amended(fault)
         self._dialect = amended or self._dialect
         return amended is not None
 

@@ -96,11 +96,13 @@ class HostedJudgeEngine:
     def answer(self, requests: Mapping[str, Question]) -> Iterator[dict[str, Result]]:
         from sayable._judges.hosted.endpoint import Endpoint
 
-        tally, before = Tally(self._spec, len(requests)), self._budget.spent
+        tally, before = Tally(self._spec, requests), self._budget.spent
         with Endpoint(self._spec, require_key(self._spec)) as endpoint:
             for results in self._answer(endpoint, requests):
+                if not self._settled() and any(r.status == "ok" for r in results.values()):
+                    self._keep(self._dialect())
                 yield results
-                tally.add(results.values())
+                tally.add(results)
         tally.report(self._dialect(), cost=self._budget.spent - before)
 
     def release(self) -> None:
@@ -113,13 +115,14 @@ class HostedJudgeEngine:
         from sayable._judges.hosted.dispatch import Dispatch
 
         stored, dialect = Results(self._store, self.identity), self._dialect()
+        records = Batches(self._store, self._name)
         # Batches under way are paid for, so they are awaited even if the study no longer asks.
         batches = BatchRun(
             endpoint,
             dialect,
             self._budget,
             requests=requests,
-            records=Batches(self._store, self._name),
+            records=records,
             finished=stored.finished,
         )
         yield from batches.results()
@@ -131,10 +134,15 @@ class HostedJudgeEngine:
             requests=left,
             failed_before={key for key in left if "fault" in stored.get(key).data},
             on_amended=self._keep,
+            settled=self._settled() or bool(records.all()),
         ).results()
 
     def _dialect(self) -> Dialect:
         return Dialect(self._spec, frozenset(Facts(self._store).get(f"amended {self._name}") or ()))
+
+    def _settled(self) -> bool:
+        """The amendments, even if there are none, are recorded just before the first answer."""
+        return Facts(self._store).get(f"amended {self._name}") is not None
 
     def _keep(self, dialect: Dialect) -> None:
         for name in sorted(dialect.amendments - self._dialect().amendments):

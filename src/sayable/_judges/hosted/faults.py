@@ -21,6 +21,7 @@ Kind = Literal[
     "key",
     "address",  # There is no such model or path.
     "too_long",
+    "allowance",  # The prompt fits the window, but not together with max_tokens.
     "refused",
     "request",  # The server finds fault with the request.
 ]
@@ -33,6 +34,14 @@ _TOO_LONG = re.compile(
     r"context_length_exceeded|exceed_context_size|string_above_max_length|maximum context length"
     r"|exceeds? the (\w+ ){0,2}context|maximum model length|(prompt|input) is too long"
 )
+_RATE = re.compile(r"rate_limit|tokens per (minute|hour|day)")
+_WINDOW = re.compile(r"(?:context|model) length (?:is|of) (\d+)")
+_PROMPT = re.compile(r"(\d+) (?:in (?:the|your) (?:messages|prompt)|of text input|input tokens)")
+_COMPLETION = re.compile(
+    r"(\d+) (?:(?:in|for) the (?:completion|output)|output tokens)|tokens'? is too large: (\d+)"
+)
+# A prompt that leaves less room than this is too long itself.
+_ROOM_FOR_REPLY = 64
 _FILTERED = re.compile(r"content_filter|content_policy|invalid_prompt|content exists risk")
 _NO_MODEL = re.compile(
     r"model_not_found|model not exist|(invalid|unknown) model|not a valid model"
@@ -63,7 +72,7 @@ class Fault:
 
     @property
     def fatal(self) -> bool:
-        return self.kind in ("quota", "key", "address")
+        return self.kind in ("quota", "key", "address", "allowance")
 
     @property
     def overloaded(self) -> bool:
@@ -114,10 +123,10 @@ def tidy(message: str, key: str) -> str:
 def _kind(status: int, said: str, param: str) -> Kind:
     if status == 402 or _QUOTA.search(said):
         return "quota"
-    if status == 429:
+    if status == 429 or _RATE.search(said):
         return "rate"
     if status == 413 or _TOO_LONG.search(said):
-        return "too_long"
+        return "allowance" if _allowance_too_large(said) else "too_long"
     if status in (408, 409) or status >= 500:
         return "server"
     if _FILTERED.search(said):
@@ -128,6 +137,16 @@ def _kind(status: int, said: str, param: str) -> Kind:
     if status in (401, 403, 407) and "logprobs" not in said + param:
         return "key"
     return "request"
+
+
+def _allowance_too_large(said: str) -> bool:
+    window, prompt, completion = (part.search(said) for part in (_WINDOW, _PROMPT, _COMPLETION))
+    if not window or not completion:
+        return False
+    size, asked = int(window[1]), int(completion[1] or completion[2])
+    if prompt is None:
+        return asked >= size
+    return asked > size - int(prompt[1]) >= _ROOM_FOR_REPLY
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

@@ -18,6 +18,8 @@ from sayable._judges.verdicts import spellings
 _PLACEHOLDER = -9000.0
 # A label may be missing from the list where it cannot hold more than this share of all labels.
 _NEGLIGIBLE = 1e-3
+# Servers round log probabilities, so less than this left over says nothing.
+_ROUNDING = 1e-6
 _WRAPPING = " \t\r\n\"'`*"
 # llama.cpp takes a code fence off the text, but not off the tokens.
 _TRIMMED = b" \t\r\n`"
@@ -64,7 +66,11 @@ def verdict_token(
 
 
 def label_logprobs(token: VerdictToken, labels: Sequence[str]) -> list[float | None] | None:
-    """Each label's log probability, its spellings added up; None for one that is not listed."""
+    """Each label's log probability, its spellings added up.
+
+    One that is not listed gets an upper bound: the lowest listed probability, or what the list
+    leaves over if that is less. Counting it as 0 would make the log-odds infinite.
+    """
     if len(token.top) < 2:
         return None
     shares, begun = [0.0] * len(labels), [0.0] * len(labels)
@@ -90,6 +96,8 @@ def label_logprobs(token: VerdictToken, labels: Sequence[str]) -> list[float | N
     )
     if not any(shares) or doubt > _NEGLIGIBLE * sum(shares):
         return None
+    bound = min(*listed, max(unlisted, _ROUNDING))
+    shares = [share or bound + start for share, start in zip(shares, begun, strict=True)]
     return [math.log(share) if share else None for share in shares]
 
 

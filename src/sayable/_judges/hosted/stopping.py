@@ -14,6 +14,7 @@ _ADVICE = {
     "server": "Check the server, or try later",
     "rate": "The rate limit does not lift: try later",
     "quota": "The account's quota or balance is used up: add credit or raise its limit",
+    "allowance": "The prompt fits, but not with so long a reply: lower max_tokens",
     "address": "Check the model's name, and base_url, which mostly ends in /v1",
 }
 
