@@ -42,3 +42,9 @@ def test_screening_is_reported_by_hashed_id_and_again_from_the_ratings_file(cli,
         assert table["participant"][1] in (folder / "report.html").read_text()
         assert not any(b"WORKER1" in f.read_bytes() for f in folder.rglob("*") if f.is_file())
     assert (tmp_path / "r.csv").read_text() == answers
+
+
+def test_report_takes_no_header_like_the_other_commands(cli, tmp_path):
+    (tmp_path / "r.csv").write_text("item,condition,rater,value\n1,none,a,1\n")
+    result = cli("report", tmp_path / "r.csv", "--out", tmp_path / "out", "--no-header")
+    assert (result.exit_code, "Ratings need a row" in result.stderr) == (2, True)

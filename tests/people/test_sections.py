@@ -6,6 +6,7 @@ import pytest
 
 from sayable._core.manifest import Manifest
 from sayable._report.data import prepare
+from sayable._report.measured import models_of
 from sayable._report.sections.alignment import human_alignment
 from sayable._report.sections.compression import rating_compression
 from sayable._report.sections.people import human_ratings
@@ -110,3 +111,13 @@ def test_awkward_data_give_no_nonsense(frame):
         assert not np.isinf(table.select_dtypes("float")).any(axis=None)
     for figure in (figure for section in sections for figure in section.figures):
         assert figure.draw().axes
+
+
+def test_only_certainty_is_clipped_in_log_odds_and_it_is_counted():
+    frame = ratings()
+    assert "clipped" not in analyse(frame)[1]
+    rows = frame.query("measure == 'p_acceptable' and condition == 'none'").index[:4]
+    frame.loc[rows, "value"] = [1 / (1 + np.exp(-25)), np.exp(-50), 1, 0]
+    odds = next(one for one in models_of(prepare(frame, Manifest())) if one.measure == "log_odds")
+    assert odds.conditions["none"].values[:4] == pytest.approx([25, -50, 36.74, -50], abs=0.01)
+    assert "2 of 60 values of p_acceptable are exactly 0 or 1" in analyse(frame)[1]

@@ -16,7 +16,7 @@ from sayable._analysis.bootstrap import bootstrap_interval
 from sayable._analysis.compression import band_shifts, compression
 from sayable._analysis.draws import Draws
 from sayable._analysis.noise import noise_variance
-from sayable._analysis.reliability import reliability
+from sayable._analysis.reliability import reliability, split_reliability
 from sayable._core.stimuli import Scale
 
 
@@ -228,3 +228,23 @@ def test_z_scores_are_taken_over_all_of_a_participants_conditions():
     )
     found = [value for part in scored.conditions.values() for value in part.values]
     assert found == pytest.approx(stats.zscore([1, 2, 4, 4], ddof=1))
+
+
+@pytest.mark.parametrize("design", ["crossed", "lists", "scattered"])
+def test_the_ceiling_is_the_r_that_the_true_scores_reach(design):
+    random, found = np.random.default_rng(3), []
+    draws = alone(200)
+    for _ in range(150):
+        truth = random.normal(0, 0.8, 200)
+        grid = truth[:, None] + random.normal(0, 0.7, 16) + random.normal(0, 0.7, (200, 16))
+        unseen = {
+            "crossed": np.tile(np.arange(16) < 8, (200, 1)),
+            "lists": (np.arange(200)[:, None] + np.arange(16)) % 2 == 0,
+            "scattered": random.random(grid.shape).argsort(axis=1) < 12,
+        }[design]
+        grid[unseen] = np.nan
+        row = split_reliability(people(none=answers(grid, known=True)), draws).iloc[0]
+        assert row["ceiling_low"] < row["ceiling"] < row["ceiling_high"]
+        found.append((row["ceiling"], np.corrcoef(truth, np.nanmean(grid, axis=1))[0, 1]))
+    ceiling, reached = np.mean(found, axis=0)
+    assert ceiling == pytest.approx(reached, abs=0.01)

@@ -18,6 +18,7 @@ from sayable._analysis.draws import (
     ratio,
     standardised,
 )
+from sayable._analysis.noise import noise_variance
 from sayable._core.stimuli import NO_DOMAIN
 
 LEAST_ITEMS = 3
@@ -45,9 +46,11 @@ def split_reliability(people: Sequence[Measured], draws: Draws) -> pd.DataFrame:
     Split each item's ratings at random into two parts, and correlate the parts' means over items.
     ``one_vs_rest`` sets one rating against the others (Bernardy, Lappin and Lau 2018), and
     ``split_half`` one half against the other. Both are taken over all possible splits, so they
-    need no random draws. ``ceiling`` = √(2r / (1 + r)) for the split-half r: the root of the
-    Spearman–Brown reliability, and the r that a perfect model can expect with the items' means.
-    It is NaN for a negative r.
+    need no random draws. ``ceiling`` is the r that a perfect model can expect with the items'
+    means: the root of their reliability, and NaN where that is negative. Where participants are
+    known, the reliability is 1 − N / S, for the means' sum of squares S and the noise N in it,
+    which leaves out leniency that all items share. For anonymous ratings it is Spearman and
+    Brown's 2r / (1 + r), for the split-half r.
     """
     rows = []
     for ratings in people:
@@ -74,11 +77,22 @@ def split_reliability(people: Sequence[Measured], draws: Draws) -> pd.DataFrame:
 
 def _split_estimates(answers: Answers, used: Mask, draws: Draws) -> dict[str, Floats]:
     half = _split_r(answers, used, answers.counts // 2, draws)
+    if (answers.participants[used[answers.items]] == ANONYMOUS).all():
+        reliable = ratio(2 * half, 1 + half)
+    else:
+        reliable = _share_without_noise(answers, used, draws)
     return {
         "one_vs_rest": _split_r(answers, used, np.ones(answers.size), draws),
         "split_half": half,
-        "ceiling": np.sqrt(ratio(2 * np.where(half < 0, np.nan, half), 1 + half)),
+        "ceiling": np.sqrt(np.where(reliable < 0, np.nan, np.minimum(reliable, 1))),
     }
+
+
+def _share_without_noise(answers: Answers, used: Mask, draws: Draws) -> Floats:
+    means, spread = standardised(answers.means, used)
+    noise = noise_variance(answers, used) / (spread or 1) ** 2
+    sums = draws.sums(np.array([*moment_terms(means, means, used), noise]))
+    return 1 - ratio(sums[6], moments(sums)[0])
 
 
 def _split_r(answers: Answers, used: Mask, taken: Floats, draws: Draws) -> Floats:

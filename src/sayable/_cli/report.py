@@ -19,7 +19,7 @@ from sayable._cli.progress import progress_display
 @click.option("--encoding", help="The file's encoding, if it is detected wrongly.")
 @click.option("--separator", help="The character between columns, if it is detected wrongly.")
 @click.option("--sheet", help="The sheet of an Excel workbook.")
-@click.option("--header", is_flag=True, default=None, help="The first row names the columns.")
+@click.option("--header/--no-header", default=None, help="Whether the first row names the columns.")
 def command(ratings: Path, out: Path, **options: Any) -> None:
     """Write the tables, figures and report for a ratings file of any origin.
 

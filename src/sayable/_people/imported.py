@@ -9,10 +9,12 @@ from fnmatch import fnmatchcase
 import pandas as pd
 
 from sayable._core.errors import InputError, suggest
+from sayable._people.commas import decimal_commas
 from sayable._people.controls import Controls
 from sayable._people.exports.files import export_files, read_export
 from sayable._people.exports.sheet import Response, given
-from sayable._people.matching import Match, Matcher, Mention
+from sayable._people.matching import Match, Mention
+from sayable._people.numbering import matched
 from sayable._people.values import RatingReader
 from sayable._study.builtin import built_in
 from sayable._study.human import HumanSpec
@@ -31,7 +33,7 @@ _TYPES = {
     "discarded": str,
 }
 _SEPARATORS = re.compile(r"\s*[,;|]\s*")
-_FRACTION = re.compile(r"-?\d+\.\d*[1-9]\d*|-?\d+,\d{2,}")
+_FRACTION = re.compile(r"-?\d+\.\d*[1-9]\d*")
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Imported:
 
 def listed_answers(study: Study, spec: HumanSpec, at: str) -> Imported:
     """A list does not say who gave each rating, so its participants are anonymous."""
-    table, rows = study.item_set.table, []
+    table, rows, warnings = study.item_set.table, [], []
     if study.item_set.pairs:
         raise InputError(
             f"{at}.columns: a row of minimal pairs has two sentences, so it is unclear which one "
@@ -55,18 +57,23 @@ def listed_answers(study: Study, spec: HumanSpec, at: str) -> Imported:
             continue
         column = table.require(name)
         cells = [cell.strip() for cell in table.frame[column]]
-        # A column of means, whose decimal commas are not those of a list.
+        is_label = RatingReader(spec, at).is_label
+        decimal, doubt = decimal_commas([cell for cell in cells if not is_label(cell)], spec)
+        warnings += [f"{table.name}, column {column!r}: {doubt}"] if doubt else []
+        cells = [c.replace(",", ".") if decimal and not is_label(c) else c for c in cells]
         means = sum(bool(_FRACTION.fullmatch(c)) for c in cells) > sum(map(bool, cells)) / 2
-        reader = RatingReader(spec, at, fractions=means)
+        reader = RatingReader(spec, at, fractions=means or decimal)
         for item in study.items:
             where, cell = (
                 f"{study.item_set.where(item)}, column {column!r}",
                 cells[study.item_set.rows[item.id]],
             )
-            for answer in [cell] if means or reader.is_label(cell) else _entries(cell):
+            for answer in (
+                [cell] if is_label(cell) or (means and not spec.continuous) else _entries(cell)
+            ):
                 if not math.isnan(value := reader.read(answer, where)):
                     rows.append(("", item.id, condition, value, math.nan, False, True, True, ""))
-    return Imported(_frame(rows))
+    return Imported(_frame(rows), tuple(warnings))
 
 
 def _entries(cell: str) -> Iterator[str]:
@@ -78,11 +85,8 @@ def _entries(cell: str) -> Iterator[str]:
 def exported_answers(study: Study, spec: HumanSpec, at: str) -> Imported:
     """Answers to what is neither an item nor a control, such as fillers, are left out."""
     responses = _responses(study, spec, at)
-    places = {(one.key, one.text): one.where for one in reversed(responses)}
-    screens = any(one.whole_screen for one in responses)
-    matcher = Matcher(study.item_set.items, _defined(study), screens=screens)
-    matches, warnings = matcher.match(places)
-    if responses and not matches:
+    matches, warnings = matched(study, responses, _defined(study))
+    if responses and not any(matches):
         raise InputError(
             f"{responses[-1].where}: {_mentioned(responses[-1])} is not an item of "
             f"{study.item_set.table.name}, and nor is anything else in the export. Name the column "
@@ -91,8 +95,7 @@ def exported_answers(study: Study, spec: HumanSpec, at: str) -> Imported:
     controls, reader = Controls(study, spec, at), RatingReader(spec, at)
     latest: dict[object, tuple[Response, tuple[object, ...]]] = {}
     others, repeats, assumed = [], [], 0
-    for one in responses:
-        match = matches.get((one.key, one.text))
+    for one, match in zip(responses, matches, strict=True):
         accept = controls.accepted((one.key, one.text), match.item if match else None)
         if match is None and accept is None:
             others.append(one)
@@ -102,7 +105,9 @@ def exported_answers(study: Study, spec: HumanSpec, at: str) -> Imported:
         assumed += condition == "" and match is not None
         condition = study.conditions[0].name if condition == "" else condition
         item = match.item.id if match and condition else ""
-        subject = (item, condition) if item else (one.key, one.text, one.condition)
+        subject = (
+            (item, condition) if item else (one.key, one.text, one.condition, one.file_condition)
+        )
         key = (one.participant, one.discarded, subject) if one.participant else len(latest)
         if key in latest:
             _refuse_two_questions(latest[key][0], one, at)
@@ -124,7 +129,7 @@ def _responses(study: Study, spec: HumanSpec, at: str) -> list[Response]:
             _condition(study, condition, f"{at}.{'paths' if spec.paths else 'condition'}")
         for path in export_files(study.folder, written, at):
             responses += [
-                replace(one, condition=condition) if condition else one
+                replace(one, file_condition=condition) if condition else one
                 for one in read_export(path, spec, at)
                 if given(one.answer)
             ]
@@ -139,9 +144,17 @@ def _condition_of(one: Response, match: Match | None, study: Study, spec: HumanS
     """The study's name for it; "" if nothing says, and None if the study leaves it out."""
     if match is None:
         return None
-    fixed = spec.paths or spec.condition
-    name = one.condition if fixed else match.condition or one.condition
-    name = name if fixed else spec.conditions.get(name, name)
+    written = match.condition or one.condition
+    name = spec.conditions.get(written, written)
+    if one.file_condition:
+        if name != one.file_condition and name in _defined(study):
+            raise InputError(
+                f"{one.where}: the export puts this answer under {name!r}, but the study puts the "
+                f"whole file under {one.file_condition!r}. Give the file with path alone to keep "
+                "its own conditions, or choose the rows of one, as in "
+                f'only = {{ {spec.fields.condition or "condition"} = "..." }}.'
+            )
+        name = one.file_condition
     fix = (
         ' Or translate the export\'s names with conditions = { name = "..." }, or put all its '
         'answers under one with condition = "...".'

@@ -26,17 +26,28 @@ _MOST_PIECES = 12
 
 @dataclass(frozen=True)
 class Match:
-    """``condition`` is set where the export's id names one, as "12_context" does."""
+    """``condition`` is set where the export's id names one, as "12_context" does.
+
+    ``by_id`` says that no sentence bears the match out.
+    """
 
     item: Item
     condition: str = ""
+    by_id: bool = False
 
 
 class Matcher:
     """With ``screens``, a text may hold a question or a context around the sentence."""
 
-    def __init__(self, items: Sequence[Item], conditions: Sequence[str], *, screens: bool) -> None:
-        self._ids, self._screens = {item.id: item for item in items}, screens
+    def __init__(
+        self,
+        items: Sequence[Item],
+        conditions: Sequence[str],
+        *,
+        ids: Mapping[str, Item],
+        screens: bool,
+    ) -> None:
+        self._ids, self._screens = ids, screens
         self._conditions = sorted(conditions, key=len, reverse=True)
         self._exact, self._loose = defaultdict(list), defaultdict(list)
         for item in items:
@@ -62,7 +73,7 @@ class Matcher:
                 twins[tuple(candidates)].append(mention)
         for alike, mentions in twins.items():
             items |= self._dealt(alike, mentions, places[mentions[0]])
-        matches = {m: Match(item, self._split(m[0])[1]) for m, item in items.items()}
+        matches = {m: Match(item, self._split(m[0])[1], not shown[m]) for m, item in items.items()}
         return matches, list(_warnings(by_id, sum(map(len, twins)), places))
 
     def _named(self, key: str) -> Item | None:

@@ -1,5 +1,6 @@
 """The ratings as the analyses of people take them: single answers, by rater and measure."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -18,7 +19,8 @@ LOG_ODDS = "log_odds"
 
 # Fixed beforehand, since a test of each model's best measure would be too hopeful.
 _MAIN_MEASURES = (EXPECTED_RATING, LOG_ODDS, "slor", RATING)
-_SUREST = 1e-9
+# The least by which a float can fall short of 1.
+_SUREST = 2.0**-53
 
 
 def people_of(data: ReportData) -> list[Measured]:
@@ -40,6 +42,20 @@ def models_of(data: ReportData) -> list[Measured]:
                 odds = {name: _log_odds(answers) for name, answers in one.conditions.items()}
                 series.append(Measured(rater.name, LOG_ODDS, odds))
     return series
+
+
+def clipped_odds(data: ReportData, series: list[Measured]) -> Iterator[str]:
+    """A warning for each judge with a probability whose log-odds would be infinite."""
+    for one in series:
+        if one.measure != P_ACCEPTABLE or LOG_ODDS in data.measures(one.rater):
+            continue
+        values = np.concatenate([answers.values for answers in one.conditions.values()])
+        if clipped := np.count_nonzero((values <= 0) | (values >= 1)):
+            yield (
+                f"{one.rater}: {clipped:,} of {len(values):,} values of p_acceptable are exactly 0 "
+                f"or 1, so their log_odds are clipped at about ±{-np.log(_SUREST):.1f}. Such "
+                "values weigh heavily in Pearson’s r and in slopes, and not in Spearman’s ρ."
+            )
 
 
 def main_measures(series: list[Measured]) -> list[Measured]:
@@ -99,5 +115,7 @@ def _measured(data: ReportData, rater: RaterInfo, measure: str) -> Measured:
 
 
 def _log_odds(answers: Answers) -> Answers:
-    p = np.clip(answers.values, _SUREST, 1 - _SUREST)
+    """Only 0 and 1 are moved. Floats reach far nearer to 0, and it must stay the lowest."""
+    lowest = answers.values[answers.values > 0].min(initial=_SUREST)
+    p = np.clip(answers.values, lowest, 1 - _SUREST)
     return replace(answers, values=np.log(p / (1 - p)))

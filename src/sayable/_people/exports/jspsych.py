@@ -33,6 +33,7 @@ def read_jspsych(path: Path, spec: HumanSpec, at: str) -> Iterator[Response]:
                 answer,
                 key=key or name,
                 text=given(cells[text]),
+                key_column=item if item and key else "",
                 condition=given(cells[condition]),
                 question=name or given(cells[task]) or cells[plugin],
                 whole_screen=text == "stimulus",

@@ -34,6 +34,7 @@ def read_long(path: Path, spec: HumanSpec, at: str) -> Iterator[Response]:
             cells[rating],
             key=cells[item],
             text=cells[text],
+            key_column=item or "",
             condition=cells[condition],
             seconds=duration(cells[seconds]) if seconds else duration(cells[milliseconds]) / 1000,
         )

@@ -50,6 +50,7 @@ def read_mturk(path: Path, spec: HumanSpec, at: str) -> Iterator[Response]:
                 answers.get(name, ""),
                 key=cells[inputs["item"]],
                 text=cells[inputs["text"]],
+                key_column=_stem(inputs["item"] or ""),
                 condition=cells[inputs["condition"]],
                 question=_stem(name),
                 seconds=duration(cells[time]) / len(fields),

@@ -51,6 +51,7 @@ def read_pcibex(path: Path, spec: HumanSpec, at: str) -> Iterator[Response]:
             cells["Value"],
             key=given(cells[item]) if logged else cells["Label"],
             text=given(cells[text]),
+            key_column=item if item and logged else "",
             condition=given(cells[condition]),
             question=element,
             seconds=(duration(cells["EventTime"]) - starts.get(trial, duration(""))) / 1000,
@@ -72,7 +73,7 @@ def _rows(path: Path, encoding: str | None) -> Iterator[tuple[str, dict[str, str
 
 def _named(cells: list[str], defined: dict[int, str], where: str) -> dict[str, str]:
     # Some exports list the controller among the columns but leave out its values.
-    if cells[_CONTROLLER].isdigit():
+    if len(cells) > _CONTROLLER and cells[_CONTROLLER].isdigit():
         cells.insert(_CONTROLLER, "")
     if len(cells) < len(_FIXED):
         raise InputError(

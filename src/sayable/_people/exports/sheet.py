@@ -37,7 +37,11 @@ class Response:
     answer: str
     key: str = ""
     text: str = ""
+    # The name of the column that the key is from, if it is from one.
+    key_column: str = ""
     condition: str = ""
+    # The condition that the study gives for the whole file.
+    file_condition: str = ""
     question: str = ""
     seconds: float = math.nan
     # The text is all that was shown, so the sentence may be only a part of it.

@@ -20,6 +20,7 @@ from sayable._report.measured import (
     LOG_ODDS,
     as_analysed,
     bounded,
+    clipped_odds,
     draws_for,
     main_measures,
     models_of,
@@ -56,6 +57,7 @@ def human_alignment(data: ReportData) -> Section | None:
             f"has no correlation.{odds if LOG_ODDS in set(table['measure']) else ''}"
         ),
         findings=[*_findings(table, main), *_label_findings(labels, main), *_tests(differences)],
+        warnings=list(clipped_odds(data, models)),
         tables=[_table(table), _label_table(labels), _difference_table(differences)],
         figures=list(_figures(data, table, [*main, *people])),
         methods=list(_methods(labels, differences, draws.count)),

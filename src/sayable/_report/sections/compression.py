@@ -12,6 +12,7 @@ from sayable._report.data import ReportData
 from sayable._report.measured import (
     as_analysed,
     bounded,
+    clipped_odds,
     draws_for,
     main_measures,
     models_of,
@@ -49,7 +50,7 @@ def rating_compression(data: ReportData) -> Section | None:
         "Compression",
         introduction=_INTRODUCTION.format(data.baseline),
         findings=list(_findings(data, table, main)),
-        warnings=list(_uncorrected(data, shown)),
+        warnings=[*_uncorrected(data, shown), *clipped_odds(data, models)],
         tables=[
             Table("compression", "", table, [_view(data, table)], folded=len(table) > 24),
             Table("band_shifts", "", bands, [_band_view(data, bands)]),

@@ -163,6 +163,8 @@ def _methods(table: pd.DataFrame, analysed: list[Measured]) -> Iterator[str]:
     if len(table):
         yield (
             "People’s one-vs-rest and split-half correlations are taken over all random splits of "
-            "each item’s ratings; the ceiling is the square root of the Spearman–Brown corrected "
-            "split-half correlation, and Krippendorff’s alpha is for interval data."
+            "each item’s ratings; the ceiling is the square root of the reliability of the item "
+            "means (the share of their variance that is not rater noise where participants are "
+            "known, and else the Spearman–Brown corrected split-half correlation), and "
+            "Krippendorff’s alpha is for interval data."
         )

@@ -1,0 +1,84 @@
+"""Files that can be read in two ways are read in the right one, or else say so."""
+
+import pytest
+
+from sayable._core.errors import InputError
+
+EXPORT = 'path = "r.csv"\ncondition = "none"'
+SHUFFLED = "{},sentence\n3,Good one.\n1,Bad one.\n2,Middle one.\n"
+
+
+def values(rated):
+    return {item: list(found) for item, found in rated.ratings.groupby("item")["value"]}
+
+
+@pytest.mark.parametrize(
+    ("column", "export"),
+    [
+        ("item_id", "subject,item_id,rating\na,3,4\na,1,1\n"),
+        ("item", "subject,Item,rating\na,3,4\na,1,1\n"),
+        ("item", "WorkerId,Input.item1,Input.item2,Answer.rating1,Answer.rating2\nW,3,1,4,1\n"),
+        ("item", "trial_type,trial_index,item,stimulus,response\nk,0,3,Rate,4\nk,1,1,Rate,1\n"),
+    ],
+)
+def test_an_exports_ids_are_looked_up_in_the_column_of_that_name(rate, column, export):
+    rated = rate(EXPORT, {"r.csv": export}, items=SHUFFLED.format(column))
+    assert (values(rated), rated.warnings) == ({"1": [4], "2": [1]}, ())
+
+
+def test_an_id_that_the_column_lacks_is_not_taken_for_a_row(rate):
+    items = "item,sentence\n10,One.\n20,Two.\n"
+    rated = rate(EXPORT, {"r.csv": "item,rating\n20,4\n1,1\n"}, items=items)
+    assert values(rated) == {"2": [4]}
+
+
+@pytest.mark.parametrize("column", ["id", "item"])
+def test_ids_that_repeat_need_the_sentences(rate, column):
+    items = SHUFFLED.format(column) + "2,Another.\n"
+    with pytest.raises(InputError, match=f"row 2: .* column '{column}' .* repeats"):
+        rate(EXPORT, {"r.csv": "item,rating\n3,4\n"}, items=items)
+    rated = rate(EXPORT, {"r.csv": "item,sentence,rating\n2,Another.,4\n"}, items=items)
+    assert values(rated) == {"4": [4]}
+
+
+def test_row_numbers_are_assumed_with_a_warning(rate):
+    files = {"r.csv": "item,rating\n2,4\n"}
+    rated = rate(EXPORT, files, items="sentence\nOne.\nTwo.\n")
+    assert values(rated) == {"2": [4]} and "row numbers" in rated.warnings[0]
+    assert not rate(EXPORT, files, items="id,sentence\n1,One.\n2,Two.\n").warnings
+    rated = rate(EXPORT, files, items="id,item,sentence\n1,2,One.\n2,1,Two.\n")
+    assert "'2' is another item" in rated.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("settings", "cells", "expected", "warned"),
+    [
+        ("scale = [0, 100]", ["20,90", "55,70"], [[20, 90], [55, 70]], True),
+        ("scale = [0, 100]\ncontinuous = true", ["20,90", "5"], [[20.9], [5]], True),
+        ("scale = [1, 7]\ncontinuous = true", ["1,5", "6,2"], [[1.5], [6.2]], True),
+        ("scale = [1, 7]", ["1,5", "6,2"], [[1, 5], [6, 2]], True),
+        ("continuous = true", ["1,5", "2,25|3,5"], [[1.5], [2.25, 3.5]], False),
+        ("continuous = true", ["1,2", "2,3,4"], [[1, 2], [2, 3, 4]], False),
+        ("continuous = true", ["1,2", "4,4"], [[1, 2], [4, 4]], False),
+    ],
+)
+def test_commas(rate, settings, cells, expected, warned):
+    items = f"text;r\nOne.;{cells[0]}\nTwo.;{cells[1]}\n"
+    rated = rate(f'columns = {{ none = "r" }}\n{settings}', items=items)
+    assert list(values(rated).values()) == expected
+    assert any("continuous" in warning for warning in rated.warnings) == warned
+
+
+@pytest.mark.parametrize("source", [EXPORT, 'paths = { none = "r.csv" }'])
+def test_a_files_condition_does_not_overrule_its_rows(rate, source):
+    files = {"r.csv": "item,condition,rating\na,none,3\nb,context,1\nc,list-1,2\n"}
+    with pytest.raises(InputError, match=r"row 3: .*'context'.*only = "):
+        rate(source, files)
+    assert values(rate(source + '\nonly = { condition = "none" }', files)) == {"a": [3]}
+    assert values(rate(source + '\nonly = { condition = "list-1" }', files)) == {"c": [2]}
+
+
+@pytest.mark.parametrize("line", ["PennController", "PennController,x"])
+def test_a_short_pcibex_line(rate, line):
+    with pytest.raises(InputError, match="line 1: this has fewer values"):
+        rate('path = "r.csv"\nformat = "pcibex"', {"r.csv": f"{line}\n"})
