@@ -31,7 +31,7 @@ class Calibration:
         if built_in and study.conditions[0].cues:
             raise InputError(
                 "The built-in calibration sentences have no domain, and the baseline "
-                f"{study.conditions[0].name!r} shows cues. Calibrate on a file with a domain column."
+                f"{study.conditions[0].name!r} shows cues. Calibrate on a file with domains."
             )
         self._origin = "model-written and model-labelled" if built_in else "labelled"
         self._labels = _labels(item_set, spec.label)
