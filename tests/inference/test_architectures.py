@@ -27,6 +27,8 @@ ARCHITECTURES = [
     ("llama", GROUPED, True),
     ("gpt2", {}, True),
     ("gpt_neox", {}, True),
+    ("llama", {"hidden_act": "gelu", "attention_bias": True}, True),
+    ("qwen2", GROUPED, True),
     ("qwen3", GROUPED, True),
     ("granite", {"logits_scaling": 4.0}, True),
     ("mixtral", {"num_local_experts": 3, **GROUPED}, True),

@@ -11,6 +11,7 @@ import torch
 from sayable._inference.attention import TrieAttention, attending
 from sayable._inference.generation import greedy
 from sayable._inference.last_layer import agree, last_layer_maps, only_at
+from sayable._inference.llama import LlamaStream, is_llama_on_cpu
 from sayable._inference.plain import plain_logprobs
 from sayable._inference.projection import Head, hidden_states
 from sayable._inference.runner import WORD_START, Query, Tokens
@@ -31,7 +32,11 @@ class CausalRunner:
         self._config = model.config.get_text_config()
         self._reach = _reach(self._config)
         self._last_maps = last_layer_maps(model)
+        self._llama = LlamaStream(model) if is_llama_on_cpu(model) else None
         self.shares_prefixes = self._stream_is_exact()
+        if self._llama is not None and not self.shares_prefixes:
+            self._llama = None
+            self.shares_prefixes = self._stream_is_exact()
         if not self.shares_prefixes:
             _log.info("This model cannot share a prefix, so each prompt is computed whole.")
 
@@ -92,12 +97,7 @@ class CausalRunner:
             )
         )
         attention.advance(stream.depths[part])
-        with attending(model, attention), only_at(self._last_maps, positions, total=len(tokens)):
-            hidden = hidden_states(
-                model, positions, input_ids=tokens[None], position_ids=depths[None], use_cache=False
-            )
-        if attention.calls < self._config.num_hidden_layers:
-            raise NotImplementedError("some layers do not use the attention interface")
+        hidden = self._hidden_states(tokens, depths, positions, attention)
         if not len(reads):
             return np.empty(0)
         head = Head(model)
@@ -106,6 +106,25 @@ class CausalRunner:
             among = torch.tensor(self._vocabulary.word_starts, device=model.device)
             logits[boundary] = head.log_total(hidden[index[boundary]], among)
         return (logits - head.log_total(hidden)[index]).cpu().numpy()
+
+    def _hidden_states(
+        self,
+        tokens: torch.Tensor,
+        depths: torch.Tensor,
+        positions: torch.Tensor,
+        attention: TrieAttention,
+    ) -> torch.Tensor:
+        if self._llama is not None:
+            return self._llama.hidden_states(tokens, depths, positions, attention)
+        inputs = {"input_ids": tokens[None], "position_ids": depths[None], "use_cache": False}
+        with (
+            attending(self._model, attention),
+            only_at(self._last_maps, positions, total=len(tokens)),
+        ):
+            hidden = hidden_states(self._model, positions, **inputs)
+        if attention.calls < self._config.num_hidden_layers:
+            raise NotImplementedError("some layers do not use the attention interface")
+        return hidden
 
     def _stream_is_exact(self) -> bool:
         """Try the stream on this very model, with branches and a path that spans two slices."""

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from sayable._inference.batching import by_length
+from sayable._inference.bert import BertCopies, is_bert_on_cpu
 from sayable._inference.last_layer import agree, last_layer_maps, only_at
 from sayable._inference.projection import log_distributions
 from sayable._inference.runner import Tokens
@@ -28,14 +29,18 @@ class MaskedRunner:
         self._model, self._mask_token, self._batch_tokens = model, mask_token, batch_tokens
         probe = [(tuple(range(10, 18)), (n, n + 1)) for n in (2, 5)]
         self._last_maps: list[torch.nn.Module] = []
+        self._bert: BertCopies | None = None
         plain = self._forward(probe)
-        self._last_maps = last_layer_maps(model)
+        if is_bert_on_cpu(model):
+            self._bert = BertCopies(model)
+        else:
+            self._last_maps = last_layer_maps(model)
         try:
             exact = agree(self._forward(probe), plain, model.dtype)
         except (RuntimeError, TypeError):
             exact = False
         if not exact:
-            self._last_maps = []
+            self._bert, self._last_maps = None, []
 
     def logprobs(self, clozes: Sequence[Cloze]) -> Iterator[dict[int, list[float]]]:
         """Copies of equal length share a batch, so there is no padding."""
@@ -57,9 +62,13 @@ class MaskedRunner:
         starts, stops = torch.tensor([gap for _, gap in copies], device=device).T
         rows, columns = (torch.arange(size, device=device) for size in tokens.shape)
         hidden = (starts[:, None] <= columns) & (columns < stops[:, None])
-        positions = rows * len(columns) + starts
-        with only_at(self._last_maps, positions, total=tokens.numel()):
-            distributions = log_distributions(
-                self._model, positions, input_ids=tokens.masked_fill(hidden, self._mask_token)
-            )
+        masked, positions = (
+            tokens.masked_fill(hidden, self._mask_token),
+            rows * len(columns) + starts,
+        )
+        if self._bert is not None:
+            distributions = self._bert.logits(masked, starts).log_softmax(dim=-1)
+        else:
+            with only_at(self._last_maps, positions, total=tokens.numel()):
+                distributions = log_distributions(self._model, positions, input_ids=masked)
         return distributions[rows, tokens[rows, starts]].tolist()
