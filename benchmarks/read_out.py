@@ -66,7 +66,7 @@ def harness(peer, texts, batch_size, spellings=("0", "1")):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--per-domain", type=int, default=6)
+    parser.add_argument("--per-domain", type=int, default=4)
     prompt, asked = questions(parser.parse_args().per_domain)
     logging.disable(logging.WARNING)
     tokenizer = AutoTokenizer.from_pretrained(MODEL, padding_side="left")

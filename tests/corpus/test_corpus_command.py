@@ -154,7 +154,7 @@ def test_bad_input_gets_one_message_and_writes_nothing(cli, tmp_path, body, out,
 def test_unknown_recipes_and_versions_are_refused(cli, tmp_path):
     out = tmp_path / "o.csv"
     assert "Did you mean 'kardinata-2026'?" in cli("corpus", "kardinata", "--out", out).stderr
-    (tmp_path / "new.toml").write_text("version = 2\nnovelty = 1")
+    (tmp_path / "new.toml").write_text("format = 2\nnovelty = 1")
     assert "upgrade sayable" in cli("corpus", tmp_path / "new.toml", "--out", out).stderr
 
 
@@ -185,7 +185,7 @@ def test_kaggle_is_asked_only_on_request_and_only_for_what_is_absent(cli, tmp_pa
     failed = cli(*command, "--download")
     assert failed.exit_code == 1 and "Cannot download someone/texts: no route" in failed.stderr
     monkeypatch.setitem(sys.modules, "kagglehub", None)
-    assert "sayable[kaggle]" in cli(*command, "--download").stderr
+    assert ".[kaggle]" in cli(*command, "--download").stderr
 
 
 def test_a_recipe_can_cut_text_and_drop_sentences_or_documents(tmp_path):

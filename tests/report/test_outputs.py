@@ -12,6 +12,7 @@ from matplotlib.font_manager import fontManager
 
 from sayable._core.manifest import Manifest, write_manifest
 from sayable._core.tables import write_csv
+from tests.conftest import need
 from sayable._report.build import write_report
 from sayable._report.fonts import fonts_for
 from sayable._report.latex import escape
@@ -85,8 +86,8 @@ def test_latex_escapes():
     )
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on PATH")
 def test_every_latex_table_compiles(written, tmp_path):
+    need(shutil.which("pdflatex"), "pdflatex is not on PATH")
     tables = sorted((written[1] / "tables").glob("*.tex"))
     body = "".join(f"{path.read_text(encoding='utf-8')}\\clearpage\n" for path in tables)
     preamble = "\\documentclass{article}\\usepackage{booktabs,graphicx}\\begin{document}\n"

@@ -16,7 +16,7 @@ def from_kaggle(handle: str) -> Path:
             import kagglehub
         except ImportError:
             raise InputError(
-                "Downloading needs kagglehub: pip install 'sayable[kaggle]'."
+                "Downloading needs kagglehub: pip install '.[kaggle]' in sayable's folder."
             ) from None
         logging.getLogger(__name__).info("Fetching %s from Kaggle.", handle)
         try:

@@ -13,7 +13,7 @@ from sayable._core.settings import Settings, read_toml, validated
 from sayable._core.stimuli import NO_DOMAIN
 
 BUILT_IN = ("kardinata-2026",)
-VERSION = 1
+FORMAT = 1
 
 Kind = Literal["prose", "book", "mail", "post", "legal", "line"]
 
@@ -79,7 +79,7 @@ class Source(Settings):
 
 
 class Recipe(Settings):
-    version: int = VERSION
+    format: int = FORMAT
     seed: int = 24
     language: Name = "en"
     context_sentences: int = Field(default=3, ge=0, le=100)
@@ -103,10 +103,10 @@ def recipe_path(recipe: PathLike) -> Path:
 
 def load_recipe(recipe: PathLike) -> Recipe:
     data = read_toml(recipe_path(recipe))
-    # A later version's keys would otherwise be reported as misspellings.
-    if data.get("version", VERSION) != VERSION:
+    # A later format's keys would otherwise be reported as misspellings.
+    if data.get("format", FORMAT) != FORMAT:
         raise InputError(
-            f"{recipe} has version = {data['version']!r}, and this sayable reads recipes of "
-            f"version {VERSION}. Correct it, or upgrade sayable."
+            f"{recipe} has format = {data['format']!r}, and this sayable reads recipes of "
+            f"format {FORMAT}. Correct it, or upgrade sayable."
         )
     return validated(Recipe, data, source=str(recipe))

@@ -6,6 +6,7 @@ import socket
 
 from flask import Flask
 from waitress import create_server
+from waitress.channel import HTTPChannel
 
 from sayable._core.errors import InputError
 from sayable._people.server.refusals import LARGEST_REQUEST
@@ -13,6 +14,15 @@ from sayable._people.server.refusals import LARGEST_REQUEST
 # A browser keeps a few connections open, and waitress's own limit is 100 in all.
 _CONNECTIONS = 2000
 _IDLE_SECONDS = 30
+
+
+class _Channel(HTTPChannel):  # type: ignore[misc]
+    def writable(self) -> bool:
+        # A thread sends its own response, and wakes the loop when it is done. Polling meanwhile
+        # makes the loop spin, which starves every thread of the interpreter's lock.
+        if self.requests and self.total_outbufs_len < self.adj.outbuf_high_watermark:
+            return False
+        return bool(super().writable())
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -52,6 +62,7 @@ def answer_requests(app: Flask, listener: socket.socket) -> None:
         max_request_header_size=LARGEST_REQUEST,
         ident="sayable",
     )
+    server.channel_class = _Channel
     try:
         server.run()
     finally:
