@@ -1,0 +1,1 @@
+"""Predicting people's mean rating from the outputs of model raters."""

@@ -1,0 +1,92 @@
+"""Fitting a predictor to people's ratings, and measuring it on sentences that it has not seen."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sayable._analysis.bootstrap import Floats, Rows, bootstrap_interval
+from sayable._analysis.folds import group_folds, out_of_fold
+from sayable._predictors.features import IN_CONTEXT, is_context_feature
+from sayable._predictors.predictor import ALONE, predict_shares, with_alone
+from sayable._predictors.regression import Regression, fit_regression
+
+LEAST_GROUPS = 30
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A row for each sentence. Ratings are shares of the scale, and NaN where there are none."""
+
+    features: pd.DataFrame
+    groups: np.ndarray
+    alone: Floats
+    in_context: Floats
+
+    def take(self, rows: Rows) -> "Sample":
+        return Sample(
+            self.features.iloc[rows], self.groups[rows], self.alone[rows], self.in_context[rows]
+        )
+
+    @property
+    def rated_alone(self) -> Rows:
+        return np.flatnonzero(np.isfinite(self.alone))
+
+    @property
+    def rated_in_context(self) -> Rows:
+        return np.flatnonzero(np.isfinite(self.in_context) & self.features[IN_CONTEXT].to_numpy())
+
+
+def fit_sample(sample: Sample, *, seed: int) -> tuple[Regression, Regression | None]:
+    """The regression for a sentence alone and, given such ratings, the one for it in context."""
+    part = sample.take(sample.rated_alone)
+    names = [name for name in part.features if not is_context_feature(name)]
+    alone = fit_regression(part.features[names], part.alone, part.groups, seed=seed)
+    if len(set((part := sample.take(sample.rated_in_context)).groups)) < 2:
+        return alone, None
+    features = with_alone(alone, part.features).drop(columns=IN_CONTEXT)
+    return alone, fit_regression(features, part.in_context, part.groups, seed=seed, free=[ALONE])
+
+
+def predict_both(regressions: tuple[Regression, Regression | None], sample: Sample) -> Floats:
+    """Sentences × (alone, in context) × (expected, low, high)."""
+    alone = regressions[0].predict(sample.features)
+    return np.stack([alone, predict_shares(*regressions, sample.features)], axis=1)
+
+
+def cross_validate(sample: Sample, *, seed: int) -> Floats:
+    """As ``predict_both``, but each sentence's group had no part in any choice or weight."""
+
+    def predict(fitted: Rows, held_out: Rows) -> Floats:
+        return predict_both(fit_sample(sample.take(fitted), seed=seed), sample.take(held_out))
+
+    return out_of_fold(predict, group_folds(sample.groups, seed=seed))
+
+
+def accuracy(sample: Sample, predicted: Floats, *, width: float, seed: int) -> list[dict[str, Any]]:
+    """For ratings alone and in context: Pearson's r with a 95% interval from resampled groups,
+    the root mean squared error, and the intervals' coverage and mean width.
+
+    ``width`` is that of the scale, in whose points errors are given.
+    """
+    rows = []
+    for n, (name, ratings) in enumerate((("alone", sample.alone), ("context", sample.in_context))):
+        if len(rated := np.flatnonzero(np.isfinite(ratings))):
+            true, (expected, low, high) = ratings[rated], predicted[rated, n].T
+            r, ci_low, ci_high = pearson(expected, true, sample.groups[rated], seed=seed)
+            rows.append(
+                {"ratings": name, "n": len(rated), "pearson": r, "ci_low": ci_low}
+                | {"ci_high": ci_high, "rmse": width * float(np.mean((expected - true) ** 2)) ** 0.5}
+                | {"coverage": float(np.mean((low <= true) & (true <= high)))}
+                | {"width": width * float(np.mean(high - low))}
+            )
+    return rows
+
+
+def pearson(x: Floats, y: Floats, groups: np.ndarray, *, seed: int) -> tuple[float, float, float]:
+    def r(rows: Rows) -> float:
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return float(np.corrcoef(x[rows], y[rows])[0, 1])
+
+    return r(np.arange(len(x))), *bootstrap_interval(r, groups, seed=seed)

@@ -1,0 +1,91 @@
+"""The README and the guides, run from their own text with the models that they name."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tests.docs.pages import ROOT, code, commands, prose
+from tests.docs.reader import follow, shows
+from tests.server.driving import Person
+
+GUIDES = ROOT / "docs" / "guides"
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_readme(cli):
+    good, bad = follow(ROOT / "README.md", cli)["judged"]["p_acceptable"]
+    assert good > bad
+
+
+def test_readme_sets_up_as_ci_does():
+    demo, tests = (list(commands(block)) for block in code(ROOT / "README.md", "sh")[:2])
+    ci = (ROOT / ".ci" / "run").read_text().replace(" -q ", " ").splitlines()
+    assert demo[:3] == tests[:3]
+    assert " ".join(demo[2]) in ci and "torch==" in demo[2][-1]
+    assert demo[3:] == [["pip", "install", "."], ["sayable", "demo", "--out", "demo"]]
+    assert tests[3] == ["pip", "install", ".[test]"] and " ".join(tests[4]) in ci
+
+
+def test_domain_study(cli):
+    follow(GUIDES / "domain-study.md", cli)
+    verdicts = pd.read_csv("results/ratings.csv").query("measure == 'rating'")
+    assert verdicts.groupby(["domain", "condition"])["value"].count().tolist() == [3] * 8
+    assert set(verdicts["value"]) == {0, 1}
+    assert "Medical and legal cues" in Path("results/report.html").read_text(encoding="utf-8")
+    for name in ("tables/effects.csv", "tables/effects.tex", "figures/rates.pdf"):
+        assert Path("results", name).stat().st_size
+
+
+def test_surprisal(cli):
+    names = follow(GUIDES / "surprisal.md", cli)
+    logprobs = names["scores"].set_index("id")["logprob"].to_dict()
+    for parts in (names["words"], names["regions"]):
+        sums = -parts.groupby("item")["surprisal"].sum()
+        assert sums.to_dict() == pytest.approx(logprobs, abs=1e-3)
+    assert Path("surprisal.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_human_study(cli, monkeypatch):
+    def take_part(app, listener):
+        """In place of the server's loop: one careless participant, then three for each list."""
+        originals = set(pd.read_csv("items.csv").query("pivot == 'original'")["text"])
+        for number in range(13):
+            person = Person(app.test_client()).open(f"/?participant={number}")
+            assert "ethics board approved here" in person.text
+            while "<form" in person.html:
+                rating = 4 if person.sentence in originals or number == 0 else 1 + number // 7
+                assert person.submit(rating=rating).status == 200
+
+    def on_a_free_port(*arguments):
+        return cli(*arguments, *(("--port", 0) if arguments[0] == "serve" else ()))
+
+    monkeypatch.setattr("sayable._run.serving.answer_requests", take_part)
+    guide = GUIDES / "human-study.md"
+    follow(guide, on_a_free_port)
+    names = re.findall(r"\| `(\w+)\.csv` \|", prose(guide))
+    tables = {name: pd.read_csv(f"results/tables/{name}.csv") for name in names}
+    assert all(len(table) for table in tables.values())
+    assert tables["screening"]["reason"].notna().tolist().count(True) == 1
+    assert tables["mixed_model"]["participant"].nunique() == 12
+    assert len(tables["item_means"]) == 12
+    assert set(tables["alignment"]["rater"]) == {"gpt2"}
+
+
+@pytest.mark.parametrize(
+    ("shown", "expected"),
+    [
+        ("a   1.23\nb 2 ...", True),
+        ("a 1.21", False),
+        ("b 3 ...", False),
+        ("b 2 ...\na 1.23", False),
+        ("a", False),
+    ],
+)
+def test_shown_output_is_held_to_what_was_printed(shown, expected):
+    assert shows(shown, "first\na 1.2345\nb 2 and more\n") is expected
