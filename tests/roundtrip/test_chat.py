@@ -35,6 +35,7 @@ def endpoint(monkeypatch):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             server.seen.append((self.headers["Authorization"], request))
+            server.heads.append(f"{self.path}\n{self.headers}")
             system, user = (message["content"] for message in request["messages"])
             reply = server.reply(user, *re.search(r"from (\w+) to (\w+)", system).groups())
             if isinstance(reply, str):
@@ -50,7 +51,7 @@ def endpoint(monkeypatch):
             pass
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.seen, server.reply = [], translate
+    server.seen, server.heads, server.reply = [], [], translate
     server.url = f"http://127.0.0.1:{server.server_port}/v1"
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     yield server
@@ -113,6 +114,23 @@ def test_a_key_is_sent_only_when_named_and_never_shown(run, endpoint, monkeypatc
     assert "2 of 2 requests failed" in result.stderr
     assert "sk-mine" not in result.stderr
     assert not any(b"sk-mine" in file.read_bytes() for file in tmp_path.iterdir())
+
+
+def test_settings_meant_for_openai_are_not_sent(run, endpoint, monkeypatch):
+    for name in ("ORG_ID", "PROJECT_ID", "ADMIN_KEY"):
+        monkeypatch.setenv(f"OPENAI_{name}", "ambient")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "Authorization: ambient\nX-Key: ambient")
+    assert run("--pivots", "de").exit_code == 0
+    assert "ambient" not in "".join(endpoint.heads)
+
+
+def test_a_server_on_this_machine_is_not_reached_through_a_proxy(run, endpoint, monkeypatch):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", endpoint.url.removesuffix("/v1"))
+    assert run("--pivots", "de").exit_code == 0
+    # A proxy is asked for the whole address.
+    assert all(head.startswith("/v1/") for head in endpoint.heads)
 
 
 @pytest.mark.parametrize(

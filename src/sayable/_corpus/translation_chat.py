@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from sayable._core.backend import Result
+from sayable._core.endpoints import is_web_address, may_use_proxy, own_headers
 from sayable._core.errors import InputError, StoppedError
 from sayable._corpus.translation import Translation, language_name
 
@@ -46,17 +47,10 @@ class ChatTranslator:
         self.identity = {"model": model, "endpoint": self._base_url, "prompt": _INSTRUCTION}
 
     def answer(self, requests: Mapping[str, Translation]) -> Iterator[dict[str, Result]]:
-        from openai import OpenAI
-
         waiting = iter(requests)
         running: dict[Future[Result], str] = {}
         pool = ThreadPoolExecutor(self._concurrency)
-        client = OpenAI(
-            base_url=self._base_url,
-            api_key=self._key,
-            max_retries=_RETRIES,
-            timeout=_TIMEOUT_SECONDS,
-        )
+        client = _client(self._base_url, self._key)
         try:
             # The first request goes alone, so that a wrong key or model costs one call.
             room = 1
@@ -113,14 +107,28 @@ class ChatTranslator:
         return StoppedError(f"{self._base_url} {why}.")
 
 
+def _client(base_url: str, key: str) -> Any:
+    import openai
+
+    class Client(openai.OpenAI):
+        @property
+        def default_headers(self) -> dict[str, str | openai.Omit]:
+            return {**own_headers(self.user_agent)}
+
+    return Client(
+        base_url=base_url,
+        api_key=key,
+        admin_api_key="",
+        max_retries=_RETRIES,
+        timeout=_TIMEOUT_SECONDS,
+        http_client=openai.DefaultHttpxClient(trust_env=may_use_proxy(base_url)),
+    )
+
+
 def _check_url(base_url: str) -> None:
-    try:
-        address = urlsplit(base_url)
-        valid = address.scheme in ("http", "https") and address.hostname and address.port != 0
-    except ValueError:
-        valid = False
-    if not valid:
+    if not is_web_address(base_url):
         raise InputError("--base-url is not a URL. Write it like http://127.0.0.1:8080/v1.")
+    address = urlsplit(base_url)
     if address.username or address.query:
         raise InputError("--base-url must hold no key or query. Use --api-key-env for a key.")
 

@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from sayable._core.endpoints import is_web_address
 from sayable._core.settings import Settings
 from sayable._study.models import JudgeSpec
 
@@ -109,13 +110,10 @@ class HostedJudgeSpec(JudgeSpec):
     @field_validator("base_url")
     @classmethod
     def _plain_address(cls, value: str) -> str:
-        try:
-            url = urlsplit(value.strip())
-            whole = url.scheme in ("http", "https") and url.hostname and url.port != 0
-        except ValueError:
-            whole = False
-        if not whole or re.search(r"[\s\x00-\x1f]", value.strip()):
+        value = value.strip()
+        if not is_web_address(value) or re.search(r"[\s\x00-\x1f]", value):
             raise ValueError("give a whole address, such as http://127.0.0.1:8080/v1")
+        url = urlsplit(value)
         query = {name for name, _ in parse_qsl(url.query, keep_blank_values=True)}
         if "@" in url.netloc or url.fragment or query - {"api-version"}:
             raise ValueError(

@@ -15,6 +15,7 @@ from urllib.parse import parse_qsl, quote, urlsplit
 import httpx2
 import openai
 
+from sayable._core.endpoints import may_use_proxy, own_headers
 from sayable._judges.hosted.faults import Fault, http_fault, tidy
 from sayable._study.hosted import HostedJudgeSpec
 
@@ -25,9 +26,7 @@ _TRANSFER_SECONDS = 3600.0
 class _Client(openai.AsyncOpenAI):
     @property
     def default_headers(self) -> dict[str, str | openai.Omit]:
-        # The SDK would add headers from OPENAI_* variables, which are not meant for every server.
-        kind = "application/json"
-        return {"Accept": kind, "Content-Type": kind, "User-Agent": self.user_agent}
+        return {**own_headers(self.user_agent)}
 
 
 class Endpoint:
@@ -47,9 +46,7 @@ class Endpoint:
             http_client=openai.DefaultAsyncHttpxClient(
                 follow_redirects=False,
                 limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
-                # A proxy cannot reach this machine's own servers.
-                trust_env=url.scheme == "https"
-                or url.hostname not in ("localhost", "127.0.0.1", "::1"),
+                trust_env=may_use_proxy(spec.base_url),
             ),
         )
         self._loop = asyncio.new_event_loop()
