@@ -34,6 +34,12 @@ def test_the_guard_is_reversible(texts, alone):
     assert [row["text"] for _, row in rows] == texts
 
 
+def test_a_stream_gets_utf8_whatever_its_code_page():
+    stream = io.TextIOWrapper(io.BytesIO(), "cp1252", newline="\r\n", write_through=True)
+    write_csv(pd.DataFrame({"words": ["кот"]}), stream)
+    assert stream.buffer.getvalue() == "words\nкот\n".encode()
+
+
 def test_no_cell_is_a_formula(tmp_path):
     frame = pd.DataFrame({"text": pd.Categorical(FORMULAS), "signed": "-3.5", "value": -1e-20})
     write_table(frame, tmp_path / "a.csv")

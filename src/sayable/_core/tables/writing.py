@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import os
 import re
@@ -26,8 +27,11 @@ def write_csv(frame: pd.DataFrame, target: PathLike | TextIO) -> None:
     """UTF-8 with no byte-order mark, floats unrounded, missing values empty, formulas guarded."""
     if isinstance(target, str | os.PathLike):
         _replace(Path(target), lambda draft: _write_delimited(frame, draft, ","))
-    else:
-        target.writelines(_delimited(frame, ","))
+        return
+    if isinstance(target, io.TextIOWrapper):
+        # On Windows, standard output would otherwise get the code page and other line ends.
+        target.reconfigure(encoding="utf-8", newline="")
+    target.writelines(_delimited(frame, ","))
 
 
 def write_table(frame: pd.DataFrame, path: PathLike) -> None:
