@@ -3,10 +3,8 @@
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-import pandas as pd
-
+from sayable._people.answers import Gathered, gathered
 from sayable._people.server.materials import Materials
 from sayable._people.server.screens import Screen
 from sayable._people.server.wording import TASK_TEXTS
@@ -14,32 +12,9 @@ from sayable._store.answers import Answer, Answers
 from sayable._store.participants import Participants
 from sayable._study.study import Study
 
-_TYPES = {
-    "participant": str,
-    "item": str,
-    "condition": str,
-    "value": float,
-    "seconds": float,
-    "control": bool,
-    "passed": bool,
-    "finished": bool,
-}
 
-
-@dataclass(frozen=True)
-class Collected:
-    """``answers`` has a row for each participant and sentence, in the order given, less practice.
-
-    ``item`` is the item's current id, and empty for a control. ``passed`` is false only for a
-    control that was missed. ``finished`` says that the participant answered all of their list.
-    """
-
-    answers: pd.DataFrame
-    warnings: tuple[str, ...] = ()
-
-
-def collected_answers(store: sqlite3.Connection, study: Study, rater: str) -> Collected:
-    """An answer counts only if the study still shows exactly what the participant saw."""
+def collected_answers(store: sqlite3.Connection, study: Study, rater: str) -> Gathered:
+    """In the order given. One counts only if the study still shows what the participant saw."""
     materials, people = Materials(study, rater), Participants(store, rater)
     answers = Answers(store, rater)
     stored = answers.all()
@@ -53,7 +28,7 @@ def collected_answers(store: sqlite3.Connection, study: Study, rater: str) -> Co
         *_reworded(kept, people, materials),
         *_renamed(answers.other_raters() if not stored else [], materials),
     )
-    return Collected(pd.DataFrame(rows, columns=list(_TYPES)).astype(_TYPES), warnings)
+    return gathered(rows, warnings)
 
 
 def _item(screen: Screen, materials: Materials) -> str | None:
@@ -67,7 +42,7 @@ def _row(answer: Answer, screen: Screen, item: str | None) -> tuple[object, ...]
     control = screen.kind == "control"
     passed = not control or answer.value in screen.accept
     given = (answer.value, answer.seconds)
-    return answer.pseudonym, item, screen.condition, *given, control, passed, answer.finished
+    return answer.pseudonym, item, screen.condition, *given, control, passed, answer.finished, ""
 
 
 def _unmatched(lost: list[Screen], materials: Materials) -> Iterator[str]:

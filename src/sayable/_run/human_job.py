@@ -8,9 +8,11 @@ from sayable._core.manifest import PromptExample, RaterInfo
 from sayable._core.progress import Progress
 from sayable._core.ratings import COLUMNS, ORIGINAL, RATING
 from sayable._core.stimuli import Scale
+from sayable._people.answers import Gathered
 from sayable._people.collected import collected_answers
 from sayable._people.controls import Controls
-from sayable._people.imported import Imported, exported_answers, listed_answers
+from sayable._people.exported import exported_answers
+from sayable._people.listed import listed_answers
 from sayable._people.pseudonyms import pseudonym
 from sayable._people.screening import Screening, screen
 from sayable._run.engines import Resources
@@ -56,23 +58,22 @@ class HumanJob:
         info = self._info(ratings, screening)
         return Rated(ratings, info, warnings=tuple(warnings), participants=screening.participants)
 
-    def _answers(self) -> Imported:
+    def _answers(self) -> Gathered:
         # Not cached when collecting, since people go on answering while the models run.
         return self._collected() if self._spec.collects else self._imported
 
     @cached_property
-    def _imported(self) -> Imported:
+    def _imported(self) -> Gathered:
         read = listed_answers if self._spec.columns else exported_answers
         found = read(self._study, self._spec, self._at)
         ids = [self._hashed(id) if id else "" for id in found.answers["participant"].tolist()]
         warnings = tuple(f"{self._name}: {text}" for text in found.warnings)
-        return Imported(found.answers.assign(participant=pd.array(ids, dtype=str)), warnings)
+        return Gathered(found.answers.assign(participant=pd.array(ids, dtype=str)), warnings)
 
-    def _collected(self) -> Imported:
+    def _collected(self) -> Gathered:
         found = collected_answers(self._store, self._study, self._name)
         controls = Controls(self._study, self._spec, self._at)
-        answers = controls.marked(found.answers.assign(discarded=""))
-        return Imported(answers, found.warnings)
+        return Gathered(controls.marked(found.answers), found.warnings)
 
     def _ratings(self, kept: pd.DataFrame) -> pd.DataFrame:
         study = self._study

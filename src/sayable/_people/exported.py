@@ -1,91 +1,26 @@
-"""People's answers from outside: lists in the items file, or a survey tool's export."""
+"""People's answers in a survey tool's export, as they apply to the study."""
 
-import math
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from fnmatch import fnmatchcase
 
-import pandas as pd
-
 from sayable._core.errors import InputError, suggest
-from sayable._people.commas import decimal_commas
+from sayable._people.answers import Gathered, gathered
+from sayable._people.conditions import condition_in_use, defined_conditions
 from sayable._people.controls import Controls
 from sayable._people.exports.files import export_files, read_export
 from sayable._people.exports.sheet import Response, given
 from sayable._people.matching import Match, Mention
 from sayable._people.numbering import matched
 from sayable._people.values import RatingReader
-from sayable._study.builtin import built_in
 from sayable._study.human import HumanSpec
 from sayable._study.study import Study
 
-# As in `Collected.answers`. ``discarded`` is the survey tool's reason not to count an answer.
-_TYPES = {
-    "participant": str,
-    "item": str,
-    "condition": str,
-    "value": float,
-    "seconds": float,
-    "control": bool,
-    "passed": bool,
-    "finished": bool,
-    "discarded": str,
-}
-_SEPARATORS = re.compile(r"\s*[,;|]\s*")
-_FRACTION = re.compile(r"-?\d+\.\d*[1-9]\d*")
 
-
-@dataclass(frozen=True)
-class Imported:
-    """``answers`` still has the participants' own ids, and "" for an anonymous one."""
-
-    answers: pd.DataFrame
-    warnings: tuple[str, ...] = ()
-
-
-def listed_answers(study: Study, spec: HumanSpec, at: str) -> Imported:
-    """A list does not say who gave each rating, so its participants are anonymous."""
-    table, rows, warnings = study.item_set.table, [], []
-    if study.item_set.pairs:
-        raise InputError(
-            f"{at}.columns: a row of minimal pairs has two sentences, so it is unclear which one "
-            "its ratings are of. Give the ratings in a file of their own, with path."
-        )
-    for condition, name in (spec.columns or {}).items():
-        if _condition(study, condition, f"{at}.columns") is None:
-            continue
-        column = table.require(name)
-        cells = [cell.strip() for cell in table.frame[column]]
-        is_label = RatingReader(spec, at).is_label
-        decimal, doubt = decimal_commas([cell for cell in cells if not is_label(cell)], spec)
-        warnings += [f"{table.name}, column {column!r}: {doubt}"] if doubt else []
-        cells = [c.replace(",", ".") if decimal and not is_label(c) else c for c in cells]
-        means = sum(bool(_FRACTION.fullmatch(c)) for c in cells) > sum(map(bool, cells)) / 2
-        reader = RatingReader(spec, at, fractions=means or decimal)
-        for item in study.items:
-            where, cell = (
-                f"{study.item_set.where(item)}, column {column!r}",
-                cells[study.item_set.rows[item.id]],
-            )
-            for answer in (
-                [cell] if is_label(cell) or (means and not spec.continuous) else _entries(cell)
-            ):
-                if not math.isnan(value := reader.read(answer, where)):
-                    rows.append(("", item.id, condition, value, math.nan, False, True, True, ""))
-    return Imported(_frame(rows), tuple(warnings))
-
-
-def _entries(cell: str) -> Iterator[str]:
-    for entry in _SEPARATORS.split(cell.strip("[]() ")):
-        numbers = not re.search(r"[^\d\s.+-]", entry)
-        yield from entry.split() if numbers else [entry.strip("'\"")]
-
-
-def exported_answers(study: Study, spec: HumanSpec, at: str) -> Imported:
+def exported_answers(study: Study, spec: HumanSpec, at: str) -> Gathered:
     """Answers to what is neither an item nor a control, such as fillers, are left out."""
     responses = _responses(study, spec, at)
-    matches, warnings = matched(study, responses, _defined(study))
+    matches, warnings = matched(study, responses, defined_conditions(study))
     if responses and not any(matches):
         raise InputError(
             f"{responses[-1].where}: {_mentioned(responses[-1])} is not an item of "
@@ -116,17 +51,17 @@ def exported_answers(study: Study, spec: HumanSpec, at: str) -> Imported:
         row = (one.participant, item, condition or "", value, one.seconds, *checks, one.discarded)
         latest[key] = one, row
     warnings += _warnings(study, others, repeats, assumed)
-    return Imported(_frame([row for _, row in latest.values()]), (*warnings, *controls.unused()))
+    return gathered([row for _, row in latest.values()], (*warnings, *controls.unused()))
 
 
 def _responses(study: Study, spec: HumanSpec, at: str) -> list[Response]:
     for name in spec.conditions.values():
-        _condition(study, name, f"{at}.conditions")
+        condition_in_use(study, name, f"{at}.conditions")
     sources = spec.paths or {spec.condition or "": spec.path or ""}
     responses = []
     for condition, written in sources.items():
         if condition:
-            _condition(study, condition, f"{at}.{'paths' if spec.paths else 'condition'}")
+            condition_in_use(study, condition, f"{at}.{'paths' if spec.paths else 'condition'}")
         for path in export_files(study.folder, written, at):
             responses += [
                 replace(one, file_condition=condition) if condition else one
@@ -147,7 +82,7 @@ def _condition_of(one: Response, match: Match | None, study: Study, spec: HumanS
     written = match.condition or one.condition
     name = spec.conditions.get(written, written)
     if one.file_condition:
-        if name != one.file_condition and name in _defined(study):
+        if name != one.file_condition and name in defined_conditions(study):
             raise InputError(
                 f"{one.where}: the export puts this answer under {name!r}, but the study puts the "
                 f"whole file under {one.file_condition!r}. Give the file with path alone to keep "
@@ -159,23 +94,7 @@ def _condition_of(one: Response, match: Match | None, study: Study, spec: HumanS
         ' Or translate the export\'s names with conditions = { name = "..." }, or put all its '
         'answers under one with condition = "...".'
     )
-    return _condition(study, name, one.where, fix) if name else ""
-
-
-def _condition(study: Study, name: str, where: str, fix: str = "") -> str | None:
-    names = [condition.name for condition in study.conditions]
-    if name not in names and name not in _defined(study):
-        raise InputError(
-            f"{where}: the study has no condition {name!r}. {suggest(name, names)}{fix}"
-        )
-    return name if name in names else None
-
-
-def _defined(study: Study) -> list[str]:
-    """Every condition of the preset and the study, whether or not it is in use."""
-    preset = study.design.spec.preset
-    usual = built_in(f"designs/{preset}.toml")["conditions"] if preset else {}
-    return [*usual, *study.file.conditions]
+    return condition_in_use(study, name, one.where, fix) if name else ""
 
 
 def _refuse_two_questions(first: Response, second: Response, at: str) -> None:
@@ -212,7 +131,3 @@ def _warnings(
 
 def _mentioned(one: Response) -> str:
     return repr((one.text or one.key)[:60])
-
-
-def _frame(rows: Sequence[tuple[object, ...]]) -> pd.DataFrame:
-    return pd.DataFrame(rows, columns=list(_TYPES)).astype(_TYPES)
