@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from sayable._core.tables import read_table
-from sayable._corpus import translation_chat
+from sayable._corpus.roundtrip import chat
 from sayable._run.roundtrips import roundtrip
 from sayable._study.items import read_items
 from sayable._study.schema import ItemsSpec
@@ -29,7 +29,7 @@ def translate(text, source, target):
 
 @pytest.fixture
 def endpoint(monkeypatch):
-    monkeypatch.setattr(translation_chat, "_RETRIES", 0)
+    monkeypatch.setattr(chat, "_RETRIES", 0)
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):

@@ -3,7 +3,8 @@ from collections import Counter
 import pytest
 
 from sayable._core.documents import Document, read_documents
-from sayable._corpus.roundtrip import is_unchanged, sample_sentences
+from sayable._corpus.roundtrip.sampling import sample_sentences
+from sayable._corpus.roundtrip.variants import is_unchanged
 
 
 def document(name, length):

@@ -7,7 +7,7 @@ import click
 
 from sayable._cli.progress import progress_display
 from sayable._core.errors import InputError, StoppedError
-from sayable._corpus.translation import OPUS_MT, PIVOTS
+from sayable._corpus.roundtrip.translation import OPUS_MT, PIVOTS
 
 if TYPE_CHECKING:
     import pandas as pd

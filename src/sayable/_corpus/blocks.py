@@ -1,4 +1,4 @@
-"""Paragraphs, marked as main content or not, and the cleaning of plain prose and posts."""
+"""Paragraphs, marked as main content or not: what the cleaners of every kind of text share."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -12,25 +12,14 @@ class Block(NamedTuple):
     main: bool = True
 
 
-CLOSERS = "\"'”’)]»_*"
-STOPS = (".", "!", "?", "…", "。", "！", "？", "।", "؟", "۔")
-
+_CLOSERS = "\"'”’)]»_*"
+_STOPS = (".", "!", "?", "…", "。", "！", "？", "।", "؟", "۔")
 _BLANK_LINE = re.compile(r"\n\s*\n")
 _WIDEST_WRAP = 140
 _BULLET = re.compile(r"\n[ \t]*(?=[*•·-] +[A-Z]|\d\d?[.)] +[A-Z])")
 _MINOR_WORDS = re.compile(r"\b(?:an?|and|at|by|for|from|in|of|on|or|the|to|with)\b")
 _LOWER_WORD = re.compile(r"(?<![\w'’-])[a-z]")
 _LOOSE_MARK = re.compile(r" (?<=[\w)\"”] )(?=[.,](?: [^.]|$))")
-_REFERENCE = re.compile(r"\[(?<=[.!?:\"”)\]]\[)\d{1,3}\]")
-_BYLINE = re.compile(
-    r"(?:Posted (?:by|on|in|at)|Filed under|Tags:|Labels:|Photo(?: credit)?(?::| by)|Copyright|©)"
-)
-# Support agents sign with initials or a first name: "^KI", "-Becky", "/MJ", "*JoanO".
-_SIGN_OFF = re.compile(
-    r"(?:\^ ?|(?<![\w/])[-–—~*/]{1,2} ?(?=[A-Z]))[A-Za-z]*(?: [A-Z][a-z]*)?\.?\s*$"
-)
-_CLOSING_LINKS = re.compile(r"(?<=[^:\s])(?:\s+https?://\S+)+\s*$")
-_PART_NUMBER = re.compile(r"\s\(?\d/\d\)?\s*$")
 
 
 def flat(text: str) -> str:
@@ -39,7 +28,7 @@ def flat(text: str) -> str:
 
 def finished(text: str) -> bool:
     """Whether the text ends as a sentence does."""
-    return text.rstrip(CLOSERS).endswith(STOPS)
+    return text.rstrip(_CLOSERS).endswith(_STOPS)
 
 
 def capitalised(text: str) -> bool:
@@ -75,31 +64,3 @@ def rejoined(blocks: Iterable[Block]) -> Iterator[Block]:
 def closed_up(text: str) -> str:
     """Without the space that a lost link or italics left before a comma or a full stop."""
     return _LOOSE_MARK.sub("", text) if " ." in text or " ," in text else text
-
-
-def prose(text: str) -> Iterator[Block]:
-    if "[" in text:
-        text = _REFERENCE.sub(" ", text)
-    return rejoined(Block(p, not _is_furniture(p)) for p in map(closed_up, paragraphs(text)))
-
-
-def _is_furniture(paragraph: str) -> bool:
-    if len(paragraph) > 150:
-        return False
-    heading = not finished(paragraph) and paragraph[0].isupper() and capitalised(paragraph)
-    return heading or bool(_BYLINE.match(paragraph))
-
-
-def post(text: str) -> Iterator[Block]:
-    """A line break ends a sentence. Sign-offs and attached links go."""
-    text = text.rstrip()
-    # Only the end is searched, since a pattern that ends in $ is tried at every character.
-    for ending, reach in ((_CLOSING_LINKS, 100), (_PART_NUMBER, 7), (_SIGN_OFF, 20)):
-        if ending is _CLOSING_LINKS and "://" not in text:
-            continue
-        if found := ending.search(text, max(0, len(text) - reach)):
-            # "Read it at LINK" would be left unfinished, so that link stays, and is debris.
-            if ending is _CLOSING_LINKS and text[found.start() - 1].islower():
-                continue
-            text = text[: found.start()].rstrip()
-    return rejoined(Block(line) for line in map(flat, text.split("\n")) if line)

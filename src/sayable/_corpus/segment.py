@@ -4,10 +4,12 @@ import re
 from collections.abc import Callable, Iterator
 
 from sayable._core.sentences import split_sentences
-from sayable._corpus.blocks import Block, finished, flat, post, prose
+from sayable._corpus.blocks import Block, finished, flat
 from sayable._corpus.books import book
 from sayable._corpus.legal import legal, without_heading
 from sayable._corpus.mail import mail
+from sayable._corpus.posts import post
+from sayable._corpus.prose import prose
 from sayable._corpus.recipe import Kind
 
 BREAK = ""

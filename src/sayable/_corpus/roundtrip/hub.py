@@ -2,15 +2,15 @@
 
 import json
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from sayable._core.backend import Result
 from sayable._core.errors import InputError
-from sayable._corpus.translation import OPUS_MT, Translation, language_name
+from sayable._corpus.roundtrip.translation import OPUS_MT, Translation, language_name
 from sayable._inference.loading import load_checkpoint, load_weights, quiet_transformers
-from sayable._inference.source import ModelSource
+from sayable._inference.source import ModelSource, locate_model
 
 _BATCH = 16
 _MOST_TOKENS = 512
@@ -111,7 +111,25 @@ class HubTranslator:
         )
 
 
-def check_translator(source: ModelSource, languages: set[str], *, both_ways: bool) -> None:
+def hub_translators(
+    model: str, language: str, pivots: list[str]
+) -> Callable[[str, str], HubTranslator]:
+    """Every model is found before any is loaded, and only one is in memory at a time."""
+
+    def name(source: str, target: str) -> str:
+        return model.replace("{source}", source).replace("{target}", target)
+
+    directions = [pair for pivot in pivots for pair in ((language, pivot), (pivot, language))]
+    sources = {n: locate_model(n) for n in dict.fromkeys(name(*pair) for pair in directions)}
+    for found in sources.values():
+        _check_translator(found, {language, *pivots}, both_ways=len(sources) == 1)
+    if len(sources) == 1:
+        only = HubTranslator(*sources.values())
+        return lambda source, target: only
+    return lambda source, target: HubTranslator(sources[name(source, target)])
+
+
+def _check_translator(source: ModelSource, languages: set[str], *, both_ways: bool) -> None:
     """Refuse a model that cannot do the work, from its configuration alone."""
     from huggingface_hub import hf_hub_download
 

@@ -1,47 +1,20 @@
-"""The stimuli of Bernardy, Lappin and Lau (2018): sentences, and what translation makes of them."""
+"""Drawing the sentences to translate, evenly over documents or domains."""
 
 import random
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 from sayable._core.documents import Document
 from sayable._core.stimuli import Item
-
-CONTROL = "original"
-
-COLUMNS = (
-    "id",
-    "text",
-    "group",
-    "pivot",
-    "unchanged",
-    "domain",
-    "document",
-    "before",
-    "after",
-    "translation",
-    "translator",
-)
 
 # More than a rater reads, and few enough for a spreadsheet's cell.
 _CONTEXT_CHARACTERS = 20_000
 _ENDED = re.compile(r"""[.!?…。！？।؟]["'”’»)\]」]*$""")
 _WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]{1,2}|[^\s\u3040-\u30ff\u4e00-\u9fff]+")
-_PLAIN_QUOTES = str.maketrans("‘’“”„«»", '\'\'"""""')
 
 _T = TypeVar("_T")
-
-
-@dataclass(frozen=True, slots=True)
-class Trip:
-    """A sentence in the pivot language, and ``back`` in its own."""
-
-    there: str
-    back: str
-    translator: str
 
 
 def sample_sentences(
@@ -103,34 +76,3 @@ def _nearest(sentences: Iterable[str]) -> list[str]:
             break
         kept.append(sentence)
     return kept
-
-
-def is_unchanged(original: str, variant: str) -> bool:
-    """Spacing and the style of quotes are a tokenizer's doing, and do not count as change."""
-    first, second = ("".join(t.translate(_PLAIN_QUOTES).split()) for t in (original, variant))
-    return first == second
-
-
-def variant_rows(
-    items: Sequence[Item], trips: Mapping[str, Mapping[str, Trip]]
-) -> list[dict[str, Any]]:
-    """Each item as a control, then its variants. ``trips`` is by pivot, then by text."""
-    rows = []
-    for item in items:
-        made = {pivot: found[item.text] for pivot, found in trips.items() if item.text in found}
-        for pivot, trip in {CONTROL: Trip("", item.text, ""), **made}.items():
-            values = (
-                f"{item.id}:{pivot}",
-                trip.back,
-                item.group,
-                pivot,
-                pivot != CONTROL and is_unchanged(item.text, trip.back),
-                item.domain,
-                item.document,
-                item.before,
-                item.after,
-                trip.there,
-                trip.translator,
-            )
-            rows.append(dict(zip(COLUMNS, values, strict=True)))
-    return rows
