@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+WRAPPING = " \t\r\n\"'`*"
+
 _THOUGHT_END = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
 _THOUGHT_START = re.compile(r"<think(?:ing)?>", re.IGNORECASE)
 _FENCE = re.compile(r"```(?:[\w-]*\n)?")
 _KEY = re.compile(r'"([^"]+)"\s*:')
-_WRAPPING = " \t\r\n\"'`*"
 _FULL_STOPS = ".!。"
 
 
@@ -23,6 +24,11 @@ def after_thinking(reply: str) -> str | None:
     return None if _THOUGHT_START.search(answer) else answer
 
 
+def verdict_key(opening: str) -> str | None:
+    """The JSON member that holds the verdict, for a prompt that asks for JSON."""
+    return match[1] if (match := _KEY.search(opening)) else None
+
+
 def parse_reply(reply: str, labels: Sequence[str], *, opening: str = "") -> int | None:
     """The index of the label that a reply gives: in JSON, or as the whole reply.
 
@@ -31,7 +37,7 @@ def parse_reply(reply: str, labels: Sequence[str], *, opening: str = "") -> int 
     answer = after_thinking(reply)
     if answer is None:
         return None
-    key = match[1].casefold() if (match := _KEY.search(opening)) else None
+    key = member.casefold() if (member := verdict_key(opening)) else None
     values = [
         value
         for members in _objects(answer)
@@ -54,8 +60,8 @@ def label_index(value: Any, labels: Sequence[str]) -> int | None:
     if not isinstance(value, str | int):
         return None
     folded = [label.casefold() for label in labels]
-    text = str(value).strip(_WRAPPING).casefold()
-    for spelling in (text, text.rstrip(_FULL_STOPS).strip(_WRAPPING)):
+    text = str(value).strip(WRAPPING).casefold()
+    for spelling in (text, text.rstrip(_FULL_STOPS).strip(WRAPPING)):
         if spelling in folded:
             return folded.index(spelling)
     return {"false": 0, "true": 1}.get(text) if folded == ["0", "1"] else None

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sayable._analysis.threshold import best_threshold
 from sayable._core.errors import InputError, StoppedError
 from sayable._core.ratings import P_ACCEPTABLE
 from sayable._judges.parsing import label_index
-from sayable._judges.threshold import best_threshold
 from sayable._judges.verdicts import Verdict
 from sayable._study.builtin import DATA
 from sayable._study.items import ItemSet, read_items

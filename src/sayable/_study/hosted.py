@@ -98,6 +98,11 @@ class HostedJudgeSpec(JudgeSpec):
         return self.repeats
 
     @property
+    def needs_logprobs(self) -> bool:
+        """Whether a threshold on p_acceptable gives the verdict."""
+        return self.threshold is not None or self.calibration is not None
+
+    @property
     def openai_reasoning(self) -> bool:
         """Whether the name is of OpenAI's o-series, or GPT-5 or later."""
         return _OPENAI_REASONING.search(self.model.lower()) is not None
@@ -156,14 +161,13 @@ class HostedJudgeSpec(JudgeSpec):
     def _possible_together(self) -> "HostedJudgeSpec":
         if self.prefill and self.response_format != "text":
             raise ValueError("prefill and response_format exclude each other. Keep one")
-        needs_logprobs = self.threshold is not None or self.calibration is not None
-        if needs_logprobs and self.top_logprobs == 0:
+        if self.needs_logprobs and self.top_logprobs == 0:
             raise ValueError("a threshold needs log probabilities. Remove top_logprobs = 0")
         if self.fixed_sampling:
             asked = {
                 "temperature": self.temperature not in (None, 1),
                 "top_logprobs": bool(self.top_logprobs),
-                "a threshold": needs_logprobs,
+                "a threshold": self.needs_logprobs,
             }
             if name := next((name for name, given in asked.items() if given), None):
                 raise ValueError(

@@ -8,13 +8,13 @@ from urllib.parse import urlsplit
 from sayable._core.prompts import Question, messages
 from sayable._judges.hosted.faults import Fault
 from sayable._judges.hosted.tokens import token_spans
+from sayable._judges.parsing import verdict_key
 from sayable._study.hosted import HostedJudgeSpec
 
 _REPLY_TOKENS = 64
 _REASONING_TOKENS = 4096
 _TOP_LOGPROBS = 20
 _FEWER_LOGPROBS = 5
-_JSON_KEY = re.compile(r'"([^"]+)"\s*:')
 
 AMENDMENTS = {
     "max_completion_tokens": "refuses max_tokens, so max_completion_tokens is sent",
@@ -23,11 +23,6 @@ AMENDMENTS = {
     "no-logprobs": "refuses to give log probabilities, so there is no p_acceptable",
     "merge-system": "refuses a system message, so that text opens the user's message",
 }
-
-
-def verdict_key(opening: str) -> str | None:
-    """The JSON member that holds the verdict, for a prompt that asks for JSON."""
-    return match[1] if (match := _JSON_KEY.search(opening)) else None
 
 
 @dataclass(frozen=True)
@@ -112,7 +107,7 @@ class Dialect:
     def amended(self, fault: Fault) -> "Dialect | None":
         """This dialect less a default that the server refused, if the fault names one."""
         spec = self.spec
-        own_logprobs = spec.top_logprobs is not None or spec.threshold or spec.calibration
+        own_logprobs = spec.top_logprobs is not None or spec.needs_logprobs
         too_many = re.search(r"less than|at most|greater than|between|<=", fault.message)
         called_for = {
             "max_completion_tokens": "max_tokens" in self.parameters

@@ -5,17 +5,18 @@ import logging
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 from sayable._core.backend import Estimate, Result
 from sayable._core.errors import InputError
 from sayable._core.prompts import Question
 from sayable._judges.hosted.budget import Budget, price
-from sayable._judges.hosted.dialect import AMENDMENTS, Dialect, verdict_key
+from sayable._judges.hosted.dialect import AMENDMENTS, Dialect
 from sayable._judges.hosted.keys import SHORTEST_SECRET, find_key, require_key
 from sayable._judges.hosted.stopping import where
 from sayable._judges.hosted.tally import Tally
 from sayable._judges.hosted.tokens import likely_tokens
+from sayable._judges.parsing import verdict_key
 from sayable._store.batches import Batches
 from sayable._store.facts import Facts
 from sayable._store.results import Results
@@ -59,7 +60,7 @@ class HostedJudgeEngine:
         spec, dialect = self._spec, self._dialect()
         parts = {
             "model": spec.model,
-            "endpoint": where(spec).rpartition(" ")[2],
+            "endpoint": urlsplit(spec.base_url).netloc,
             "temperature": "own" if dialect.temperature is None else f"{dialect.temperature:g}",
             "max_tokens": dialect.max_tokens,
             "top_logprobs": dialect.top_logprobs,

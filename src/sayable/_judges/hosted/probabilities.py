@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sayable._core.prompts import Question
-from sayable._judges.hosted.dialect import verdict_key
-from sayable._judges.parsing import after_thinking, label_index, parse_reply
+from sayable._judges.parsing import WRAPPING, after_thinking, label_index, parse_reply, verdict_key
 from sayable._judges.verdicts import spellings
 
 # Servers write -9999 for "no value".
@@ -20,7 +19,6 @@ _PLACEHOLDER = -9000.0
 _NEGLIGIBLE = 1e-3
 # Servers round log probabilities, so less than this left over says nothing.
 _ROUNDING = 1e-6
-_WRAPPING = " \t\r\n\"'`*"
 # llama.cpp takes a code fence off the text, but not off the tokens.
 _TRIMMED = b" \t\r\n`"
 _BOOLEANS = ("true", "false")
@@ -124,10 +122,10 @@ def _skip_wrapping(text: str, start: int) -> int:
 
 def _word(candidate: str, lead: str) -> str:
     """What an alternative puts in the verdict's place."""
-    candidate, lead = candidate.lstrip(_WRAPPING), lead.strip(_WRAPPING)
+    candidate, lead = candidate.lstrip(WRAPPING), lead.strip(WRAPPING)
     if not candidate.startswith(lead):
         return ""
-    return candidate.removeprefix(lead).lstrip(_WRAPPING).rstrip(_WRAPPING + "},")
+    return candidate.removeprefix(lead).lstrip(WRAPPING).rstrip(WRAPPING + "},")
 
 
 def _alternatives(token: dict[str, Any]) -> tuple[tuple[str, float], ...]:

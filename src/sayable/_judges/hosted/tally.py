@@ -46,7 +46,7 @@ class Tally:
                 f"{where(self._spec)}: the first {self._replies} replies all ran out of tokens "
                 f"before they gave an answer. {_MORE_ROOM}"
             )
-        if (self._spec.threshold or self._spec.calibration) and not self._with_probabilities:
+        if self._spec.needs_logprobs and not self._with_probabilities:
             raise StoppedError(
                 f"{where(self._spec)}: none of the first {self._replies} replies came with the "
                 "labels' probabilities, which a threshold needs. Remove the threshold or "
@@ -67,7 +67,7 @@ class Tally:
             _log.info(f"{name}: this run cost {cost:,.4f} at the study's prices.")
 
     def _has_verdict(self, result: Result, question: Question) -> bool:
-        if self._spec.threshold is not None or self._spec.calibration is not None:
+        if self._spec.needs_logprobs:
             return "logprobs" in result.data
         text = result.data["text"]
         return parse_reply(text, question.labels, opening=question.opening) is not None
