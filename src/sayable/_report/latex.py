@@ -1,12 +1,12 @@
 """Tables as LaTeX, in the booktabs style."""
 
-import itertools
 import re
 from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
 from sayable._report.section import View
+from sayable._report.views import spans
 
 _ROWS_PER_PAGE = 40
 _FLOATS_PER_BATCH = 12
@@ -63,12 +63,6 @@ def latex_tables(name: str, views: Sequence[View]) -> str:
         for start in range(0, len(floats), _FLOATS_PER_BATCH)
     ]
     return _HEADER + "\\clearpage\n".join(batches)
-
-
-def spans(cells: pd.DataFrame) -> list[tuple[str, int]]:
-    """The upper heads of a table with two levels, and how many columns each one covers."""
-    tops = cells.columns.get_level_values(0) if cells.columns.nlevels > 1 else []
-    return [(top, len(list(run))) for top, run in itertools.groupby(tops)]
 
 
 def _float(view: View, cells: pd.DataFrame, caption: str) -> str:

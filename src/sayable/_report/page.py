@@ -8,11 +8,10 @@ from pathlib import Path
 import jinja2
 
 from sayable._report.data import ReportData
-from sayable._report.latex import spans
 from sayable._report.section import Figure, Section
 from sayable._report.sentences import sentence_table
 from sayable._report.style import SETTINGS
-from sayable._report.views import views_of
+from sayable._report.views import spans, views_of
 from sayable._report.wording import counted, listed
 
 _MOST_ROWS = 500

@@ -41,8 +41,8 @@ def decimals(values: Iterable[float]) -> int:
     return min(8, max(2, 2 - math.floor(math.log10(largest)))) if largest else 2
 
 
-def counted(count: float, noun: str, plural: str = "") -> str:
-    return f"{int(count):,} {noun if count == 1 else plural or noun + 's'}"
+def counted(count: float, noun: str) -> str:
+    return f"{int(count):,} {noun if count == 1 else noun + 's'}"
 
 
 def listed(names: Iterable[str], most: int = 8) -> str:

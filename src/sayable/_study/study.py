@@ -109,7 +109,7 @@ def load_study(path: PathLike) -> Study:
     raters = _raters(file, source)
     items_path = path.parent / Path(file.items.path).expanduser()
     ensure_file(items_path, file.items, source=source)
-    item_set = one_spelling(read_items(items_path, file.items), design)
+    item_set = _one_spelling(read_items(items_path, file.items), design)
     items = item_set.items
     for item in items:
         if not item.text:
@@ -123,7 +123,7 @@ def load_study(path: PathLike) -> Study:
     return study
 
 
-def one_spelling(item_set: ItemSet, design: Design) -> ItemSet:
+def _one_spelling(item_set: ItemSet, design: Design) -> ItemSet:
     """Give each domain the first spelling that the file has for it, so that none is split."""
     first: dict[str, str] = {}
     spellings = {

@@ -77,7 +77,7 @@ def _lines(text: TextIO, name: str, separator: str = "") -> Iterator[str]:
         and "\r\r\n" not in head
         and (head.count("\r") - head.count("\r\n") < head.count("\n"))
     )
-    width = max((line.count(separator) for line in head.split("\n", 1)[:1]), default=0)
+    width = head.partition("\n")[0].count(separator)
     fenced = head.startswith(_FENCE)
     held = ""
     for line in iter(partial(text.readline, MAX_CELL), ""):

@@ -42,7 +42,7 @@ def find_separator(lines: list[str], options: Options, *, prose: bool) -> str:
     """The separator that yields expected column names, else the one that yields even rows."""
     best, best_rank = "", (0, 0.0)
     for separator in _SEPARATORS:
-        rows = sample_rows(lines, separator)
+        rows = _sample_rows(lines, separator)
         if not rows:
             continue
         start = find_start(rows, options, prose=prose and separator != "\t")
@@ -67,7 +67,7 @@ def find_separator(lines: list[str], options: Options, *, prose: bool) -> str:
     return best
 
 
-def sample_rows(lines: list[str], separator: str) -> list[list[str]]:
+def _sample_rows(lines: list[str], separator: str) -> list[list[str]]:
     try:
         rows = list(islice(_filled(csv.reader(lines, delimiter=separator)), SAMPLE_ROWS))
     except csv.Error:
@@ -100,7 +100,7 @@ def _divides_fields(rows: list[list[str]], separator: str, prose: bool) -> bool:
 
 
 def is_padded(lines: list[str], separator: str, options: Options) -> bool:
-    rows = sample_rows(lines, separator)
+    rows = _sample_rows(lines, separator)
     first = rows[find_start(rows, options).index] if rows else []
     return len(first) > 1 and all(cell.startswith(" ") for cell in first[1:])
 

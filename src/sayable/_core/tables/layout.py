@@ -11,7 +11,7 @@ from sayable._core.tables.cells import unguard
 from sayable._core.tables.grid import SAMPLE_ROWS, Grid, Options, Record, fold, is_blank, place
 from sayable._core.tables.headers import find_start, is_sentence
 
-logger = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 _MARKDOWN_RULE = re.compile("[-: ]{3,}")
@@ -37,7 +37,7 @@ def lay_out(grid: Grid, options: Options) -> Layout:
         return Layout([], iter(()), True)
     start = find_start([cells for _, _, cells in sample], options, prose=grid.prose)
     if start.index:
-        logger.warning(
+        _log.warning(
             "%s is read as the header, and the %s above it as a title.",
             place(grid.name, *sample[start.index][:2]),
             "row" if start.index == 1 else f"{start.index} rows",
@@ -76,7 +76,7 @@ def _doubt_first_line(sample: list[Record], name: str, options: Options) -> None
             "with the wrong separator and saves it. Split it there with Text to Columns."
         )
     if others and len(first.split()) < 4 and first[-1].isalnum() and all(map(is_sentence, others)):
-        logger.warning("%s, %r, is read as a sentence. If it is a title, remove it.", where, first)
+        _log.warning("%s, %r, is read as a sentence. If it is a title, remove it.", where, first)
 
 
 def _even_rows(
@@ -131,9 +131,9 @@ def _without_totals(rows: Iterator[Record], name: str) -> Iterator[Record]:
     if not (_TOTAL.fullmatch(label) and figures and all(map(_FIGURE.fullmatch, figures))):
         yield last
     elif len(figures) + 1 < sum(bool(cell.strip()) for cell in above[2]):
-        logger.warning("%s is a row of totals, and is left out.", place(name, *last[:2]))
+        _log.warning("%s is a row of totals, and is left out.", place(name, *last[:2]))
     else:
-        logger.warning("%s is read as data. If it holds totals, remove it.", place(name, *last[:2]))
+        _log.warning("%s is read as data. If it holds totals, remove it.", place(name, *last[:2]))
         yield last
 
 
@@ -158,7 +158,7 @@ class _Tally:
     def warn(self, grid: Grid, what: str) -> None:
         if self._count:
             more = f" ({self._count:,} such rows in all)" if self._count > 1 else ""
-            logger.warning("%s %s%s.", place(grid.name, *self._first), what, more)
+            _log.warning("%s %s%s.", place(grid.name, *self._first), what, more)
 
 
 def column_names(written: list[str], *, headerless: bool) -> list[str]:

@@ -6,7 +6,7 @@ import unicodedata
 from sayable._core.tables.grid import fold
 from sayable._core.tables.table import Table
 
-logger = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
 _MOST_LABELS = 200
 _LONGEST_LABEL = 40
@@ -28,7 +28,7 @@ def warn_of_slips(table: Table, expect: frozenset[str]) -> None:
 def _invisible_characters(table: Table, column: str) -> None:
     for pattern, what in _INVISIBLE.items():
         if (found := table.frame[column].str.contains(pattern)).any():
-            logger.warning(
+            _log.warning(
                 "%s, column %r has %s (rows affected: %d). They change what a model reads, so "
                 "mend them if they came with a paste or an export.",
                 table.where(int(found.argmax())),
@@ -47,7 +47,7 @@ def _lookalike_labels(table: Table, column: str) -> None:
         key = fold(unicodedata.normalize("NFKC", cell)).rstrip(".")
         usual = commonest.setdefault(key, cell.strip())
         if usual != cell.strip() and len(key) <= _LONGEST_LABEL and any(map(str.isalpha, key)):
-            logger.warning(
+            _log.warning(
                 "%s, column %r has %r where other rows have %r. If they mean the same, spell "
                 "them alike.",
                 table.where(int(cells.eq(cell).argmax())),

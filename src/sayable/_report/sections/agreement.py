@@ -1,7 +1,6 @@
 """Agreement between raters: the paper's Table 4, with alpha and AC1 beside kappa."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
 
@@ -14,9 +13,10 @@ from sayable._analysis.agreement import (
 from sayable._core.ratings import RATING
 from sayable._report.data import ReportData
 from sayable._report.findings import in_domain
+from sayable._report.measured import bounded
 from sayable._report.section import Section, Table, View
 from sayable._report.views import Cell, count, grid_view, listing, spread, varying
-from sayable._report.wording import counted, interval, listed, number, percent
+from sayable._report.wording import counted, listed, number, percent
 
 _NAMES = {"fleiss_kappa": "Fleiss’ κ", "alpha": "Krippendorff’s α", "ac1": "Gwet’s AC1"}
 _MEAN_OF_DOMAIN, _MEAN_OF_CONDITION = "MeanD", "MeanC"
@@ -78,7 +78,7 @@ def scale_agreement(data: ReportData) -> Section | None:
         "Krippendorff’s interval α between the judges of one scale, with 95% intervals.",
         table,
         varying(table, "scale", "domain", "condition"),
-        {"n": count("n"), _NAMES["alpha"]: _bounded("alpha")},
+        {"n": count("n"), _NAMES["alpha"]: bounded("alpha")},
     )
     return Section(
         "Agreement on ratings",
@@ -95,11 +95,11 @@ def _findings(data: ReportData, table: pd.DataFrame, means: pd.DataFrame) -> Ite
     cells = table[table["condition"].isin(data.conditions)]
     if cells["domain"].nunique() == 1:
         for row in cells.itertuples():
-            kappa = "undefined" if pd.isna(row.fleiss_kappa) else _bounded("fleiss_kappa")(row)
+            kappa = "undefined" if pd.isna(row.fleiss_kappa) else bounded("fleiss_kappa")(row)
             yield (
                 f"Under {row.condition}{in_domain(data, row.domain)}, two raters agree on "
                 f"{percent(row.observed)}% of {counted(row.n, 'item')} on average; Fleiss’ κ is "
-                f"{kappa} and AC1 is {_bounded('ac1')(row)}."
+                f"{kappa} and AC1 is {bounded('ac1')(row)}."
             )
         return
     yield (
@@ -153,21 +153,13 @@ def _full_view(table: pd.DataFrame) -> View:
         {
             "n": count("n"),
             "Raw (%)": lambda row: percent(row.observed),
-            **{head: _bounded(name) for name, head in _NAMES.items()},
+            **{head: bounded(name) for name, head in _NAMES.items()},
         },
     )
 
 
 def _plain(name: str) -> Cell:
     return lambda row: number(getattr(row, name))
-
-
-def _bounded(name: str) -> Cell:
-    def cell(row: Any) -> str:
-        value, low, high = (getattr(row, name + end) for end in ("", "_low", "_high"))
-        return number(value) if pd.isna(value) else f"{number(value)} {interval(low, high)}"
-
-    return cell
 
 
 def _range(values: pd.Series) -> str:
