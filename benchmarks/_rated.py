@@ -47,7 +47,11 @@ def smog():
 
 def cola():
     """Both development sets. ``rating`` is the linguists' label, 0 or 1."""
-    options = {"sep": "\t", "quoting": csv.QUOTE_NONE, "names": ["source", "rating", "mark", "text"]}
+    options = {
+        "sep": "\t",
+        "quoting": csv.QUOTE_NONE,
+        "names": ["source", "rating", "mark", "text"],
+    }
     parts = [
         pd.read_csv(DATA / f"human/cola/{part}_dev.tsv", **options).assign(part=part)
         for part in ("in_domain", "out_of_domain")

@@ -1,50 +1,35 @@
-"""The judge's read-out against transformers' generate and lm-evaluation-harness.
+"""The judge's read-out against transformers' generate, lm-evaluation-harness and llama.cpp.
 
-Needs: pip install lm_eval accelerate. Every contender gets the same rendered prompts, in float32,
-with its model already loaded and at its fastest batch size.
+Needs: pip install lm_eval accelerate, and the programs that llama_server.py names. Every contender
+gets the same rendered prompts, in float32, with its model already loaded and at its fastest
+batch size.
 """
 
 import argparse
-import json
 import logging
-from collections import defaultdict
 
 import numpy as np
 import torch
-from _harness import DATA, machine, timed, verdict
+from _arithmetic import causal_operations, print_share, recorded
+from _harness import machine, timed, verdict
+from _llama_peer import llama_peer
+from _prompts import domain_questions
 from _rates import fastest
 from lm_eval.api.instance import Instance
 from lm_eval.models.huggingface import HFLM
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from sayable._core.prompts import messages
-from sayable._core.stimuli import Item, Stimulus
-from sayable._judges.rendering import ask
 from sayable._judges.verdicts import verdict as read_verdict
 from sayable._run.engines import Resources, judge_engine
 from sayable._store.database import open_store
-from sayable._study.design import resolve_design
 from sayable._study.models import LocalJudgeSpec
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+LLAMA = "llama.cpp's server"
 BATCH_SIZES = (4, 8, 16, 32)
 # {"acceptable":1} and its end token.
 REPLY_TOKENS = 6
-
-
-def questions(per_domain):
-    design = resolve_design({"design": {"preset": "domain-cues"}}, source="benchmark")
-    domains = defaultdict(list)
-    for line in (DATA / "domains" / "sentences.jsonl").read_text("utf-8").splitlines():
-        row = json.loads(line)
-        domains[row["domain"]].append(row["sentence"])
-    prompt = design.prompts["kardinata"]
-    return prompt, [
-        ask(prompt, Stimulus(Item("", text, ""), c, design.domains.cues(domain, c, where="")))
-        for domain, texts in domains.items()
-        for text in texts[:per_domain]
-        for c in design.conditions
-    ]
 
 
 def generate(model, tokenizer, texts, batch_size, new_tokens):
@@ -67,7 +52,7 @@ def harness(peer, texts, batch_size, spellings=("0", "1")):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--per-domain", type=int, default=4)
-    prompt, asked = questions(parser.parse_args().per_domain)
+    prompt, asked = domain_questions(parser.parse_args().per_domain)
     logging.disable(logging.WARNING)
     tokenizer = AutoTokenizer.from_pretrained(MODEL, padding_side="left")
     model = AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32).eval()
@@ -93,20 +78,30 @@ def main():
         _, seconds[name] = timed(lambda work=work, size=size: work(None, size))
         print(f"{name} (batch {size}): {len(asked) / seconds[name]:.2f} a second", flush=True)
 
+    tokens = tokenizer(opened, add_special_tokens=False).input_ids
+    with llama_peer() as llama:
+        llama(tokens[-1:])
+        served, seconds[LLAMA] = timed(lambda: llama(tokens))
+    print(f"{LLAMA}: {len(asked) / seconds[LLAMA]:.2f} a second", flush=True)
+
     # Last, so that whatever sayable does to the process cannot slow a peer.
     with open_store(None) as store:
         engine = judge_engine(LocalJudgeSpec(model=MODEL, device="cpu"), Resources(store))
     list(engine.answer({"warm-up": asked[0]}))
+    queries = recorded(engine.model.runner)
     requests = {str(n): question for n, question in enumerate(asked)}
     results, ours = timed(lambda: {k: r for b in engine.answer(requests) for k, r in b.items()})
     print(f"sayable: {len(asked) / ours:.2f} a second")
+    print_share(causal_operations(model, queries), ours)
 
     chances = harness(peer, opened[:16], 8, ("0", " 0", "1", " 1"))
     p = [read_verdict(results[str(n)], prompt).measures["p_acceptable"] for n in range(16)]
     difference = np.abs(p - chances[:, 2:].sum(axis=1) / chances.sum(axis=1)).max()
     verdict("largest difference from the harness in p_acceptable", difference, at_most=1e-3)
-    for name in peers:
-        verdict(f"times as fast as {name}", seconds[name] / ours, at_least=2.5)
+    gap = np.abs(served[:16] - chances[:, 2] / chances[:, [0, 2]].sum(axis=1)).max()
+    print(f"largest difference between {LLAMA} and the harness: {gap:.2g}")
+    for name, taken in seconds.items():
+        verdict(f"times as fast as {name}", taken / ours, at_least=3)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from _arithmetic import causal_operations, masked_operations, print_share, recorded
 from _harness import DATA, SAYABLE, machine, measured, timed, verdict
 from transformers import AutoTokenizer
 
@@ -58,6 +59,8 @@ def race(name, model, rows, *, target, python, batch_sizes, trial):
     with open_store(None) as store:
         engine = scorer_engine(ScorerSpec(model=model, device="cpu"), Resources(store))
     list(engine.answer({"warm-up": Passage("A sentence to warm up on.")}))
+    runner = engine.model.masked_runner if model == BERT else engine.model.runner
+    queries = recorded(runner)
     passages = [
         Passage(text, before=before, context_tokens=CONTEXT_TOKENS) for before, text in rows
     ]
@@ -75,6 +78,8 @@ def race(name, model, rows, *, target, python, batch_sizes, trial):
         at_most=1e-3,
     )
     verdict("times as fast as minicons", peer["seconds"] / seconds, at_least=target)
+    operations = masked_operations if model == BERT else causal_operations
+    print_share(operations(runner._model, queries), seconds)
 
 
 def memory(rows):
@@ -104,7 +109,7 @@ def main():
             "GPT-2 in context",
             GPT2,
             rows,
-            target=4,
+            target=5,
             python=sys.executable,
             batch_sizes=[1, 2, 4, 8],
             trial=16,

@@ -24,12 +24,13 @@ def installed():
 
 
 @contextmanager
-def llama_server(folder, *, slots=1):
+def llama_server(folder, *, slots=1, threads=1, options=()):
     """Gives the base URL. ``folder`` needs room for 1.4 GB."""
     weights, port = _converted(Path(folder)), _free_port()
     command = [
         *("llama-server", "--model", weights, "--host", "127.0.0.1", "--port", str(port)),
-        *("--threads", "1", "--parallel", str(slots), "--ctx-size", str(1024 * slots)),
+        *("--threads", str(threads), "--parallel", str(slots), "--ctx-size", str(1024 * slots)),
+        *options,
         # Ollama's converter does not name the pre-tokenizer, and the default splits text otherwise.
         *("--override-kv", "tokenizer.ggml.pre=str:smollm"),
     ]

@@ -11,7 +11,9 @@ from sayable._core.errors import InputError, SayableError, StoppedError
 if TYPE_CHECKING:
     from sayable._run.corpora import Corpus, corpus
     from sayable._run.demonstration import demo
+    from sayable._run.fitting import fit
     from sayable._run.judging import judge
+    from sayable._run.predicting import predict
     from sayable._run.reporting import report
     from sayable._run.roundtrips import roundtrip
     from sayable._run.scoring import score
@@ -30,9 +32,11 @@ __all__ = [
     "check",
     "corpus",
     "demo",
+    "fit",
     "init",
     "judge",
     "plot_surprisal",
+    "predict",
     "report",
     "roundtrip",
     "run",
@@ -50,9 +54,11 @@ _MODULES = {
     "check": "studies",
     "corpus": "corpora",
     "demo": "demonstration",
+    "fit": "fitting",
     "init": "starters",
     "judge": "judging",
     "plot_surprisal": "surprisals",
+    "predict": "predicting",
     "report": "reporting",
     "roundtrip": "roundtrips",
     "run": "studies",

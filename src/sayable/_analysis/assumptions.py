@@ -15,6 +15,7 @@ _PEOPLE = re.compile(r"(?<![a-z])(humans?|people|crowd|participants?|annotators?
 _KINDS = {
     "prompt": "a judge",
     "probability": "a scorer with continuous values",
+    "predictor": "a predictor of people’s ratings",
     "human": "a panel of people",
 }
 _WIDEST_SCALE = 100

@@ -17,9 +17,7 @@ def group_folds(groups: ArrayLike, *, folds: int = FOLDS, seed: int) -> list[tup
     return [(np.flatnonzero(fold != n), np.flatnonzero(fold == n)) for n in np.unique(fold)]
 
 
-def out_of_fold(
-    predict: Callable[[Rows, Rows], Floats], splits: list[tuple[Rows, Rows]]
-) -> Floats:
+def out_of_fold(predict: Callable[[Rows, Rows], Floats], splits: list[tuple[Rows, Rows]]) -> Floats:
     """``predict(rows to fit on, rows held out)`` for every fold, back in the rows' order."""
     values = np.concatenate([predict(*split) for split in splits])
     return values[np.argsort(np.concatenate([held_out for _, held_out in splits]))]

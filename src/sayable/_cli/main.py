@@ -17,6 +17,8 @@ COMMANDS = (
     "check",
     "run",
     "report",
+    "predict",
+    "fit",
     "judge",
     "score",
     "serve",

@@ -1,4 +1,4 @@
-"""Options that `judge` and `score` share."""
+"""Options that the commands which rate a file share."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -17,27 +17,31 @@ _COLUMNS = (
     ),
     click.option("--before", metavar="COL", help="The text before each.  [default: before]"),
     click.option("--after", metavar="COL", help="The text after each.  [default: after]"),
+)
+_DEVICE = click.option("--device", help="cpu, cuda, cuda:N or mps.  [default: the best there is]")
+_STORE = click.option(
+    "--store",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Keep results in this SQLite file, so that the same command continues.",
+)
+_LEVEL = click.option(
+    "--level", type=click.Choice(["fast", "best"]), help="Which models to ask.  [default: best]"
+)
+_MODEL = (
     click.option(
         "--context-tokens",
         type=click.IntRange(min=0),
         metavar="N",
         help="Keep the N tokens of context nearest to the sentence.",
     ),
-)
-_COMPUTE = (
     click.option("--revision", help="A branch, tag or commit of the Hub model."),
-    click.option("--device", help="cpu, cuda, cuda:N or mps.  [default: the best there is]"),
+    _DEVICE,
     click.option(
         "--dtype",
         help="float32, bfloat16 or float16.  [default: float32; with vLLM, the model's own]",
     ),
     click.option("--batch-tokens", type=click.IntRange(min=1), metavar="N", help="Tokens a batch."),
     click.option("--backend", type=click.Choice(["transformers", "vllm"]), help="What runs it."),
-    click.option(
-        "--store",
-        type=click.Path(dir_okay=False, path_type=Path),
-        help="Keep results in this SQLite file, so that the same command continues.",
-    ),
 )
 _READING = (
     click.option("--encoding", help="The file's encoding, where it cannot be detected."),
@@ -48,7 +52,15 @@ _READING = (
 
 
 def model_options(command: _Command) -> _Command:
-    for option in reversed((*_COLUMNS, *_COMPUTE, *_READING)):
+    return _with(command, *_COLUMNS, *_MODEL, _STORE, *_READING)
+
+
+def predictor_options(command: _Command) -> _Command:
+    return _with(command, _LEVEL, *_COLUMNS, _DEVICE, _STORE, *_READING)
+
+
+def _with(command: _Command, *options: Callable[[_Command], _Command]) -> _Command:
+    for option in reversed(options):
         command = option(command)
     return command
 

@@ -31,5 +31,5 @@ def print_table(table: "pd.DataFrame") -> None:
         sys.stdout.reconfigure(encoding="utf-8", newline="")
     write_csv(table, sys.stdout)
     sys.stdout.flush()
-    if failed := (table["status"] == "error").sum():
+    if "status" in table and (failed := (table["status"] == "error").sum()):
         raise StoppedError(f"{failed:,} rows have the status error. The others are complete.")

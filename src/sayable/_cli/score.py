@@ -13,6 +13,9 @@ from sayable._cli.progress import progress_display
 @click.option("--model", required=True, help="A Hub name or a folder; causal or masked.")
 @click.option("--unigrams", metavar="CORPUS", help="Count unigrams in this file or folder.")
 @click.option("--unit", type=click.Choice(["word", "token"]), help="What is counted there.")
+@click.option(
+    "--morcela", type=(float, float), metavar="BETA GAMMA", help="Add MORCELA, with these values."
+)
 @click.option("--language", help="The sentences' language, such as de.  [default: en]")
 @click.option(
     "--masking",
@@ -48,13 +51,13 @@ def command(file: str, plot: Path | None, **options: Any) -> None:
     options["reading"] = take(options, *READING)
     by_part, whole = (
         take(options, "by", "marker", "trailing_space"),
-        take(options, "unigrams", "language"),
+        take(options, "unigrams", "language", "morcela"),
     )
     options["settings"] = take(options, *COMPUTE, "unit", "masking", "architecture", "end_token")
     if "by" not in by_part and (by_part or plot):
         raise click.UsageError("--plot, --marker and --trailing-space go with --by. Add --by word.")
-    if by_part and "unigrams" in whole:
-        raise click.UsageError("Surprisal uses no unigrams. Leave out --unigrams or --by.")
+    if by_part and (unused := whole.keys() & {"unigrams", "morcela"}):
+        raise click.UsageError(f"Surprisal uses no unigrams. Leave out --{min(unused)} or --by.")
     if plot:
         picture_path(plot)
     with progress_display() as progress:

@@ -16,7 +16,7 @@ from sayable._core.stimuli import Scale
 
 FORMAT = 1
 
-RaterKind = Literal["prompt", "probability", "human"]
+RaterKind = Literal["prompt", "probability", "predictor", "human"]
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,8 @@ ORIGINAL = "original"
 RATING = "rating"
 P_ACCEPTABLE = "p_acceptable"
 EXPECTED_RATING = "expected_rating"
+ACCEPTABILITY = "acceptability"
+MORCELA = "morcela"
 LABEL_SHARE = "label_share"
 CONTEXT_DROPPED = "context_dropped"
 

@@ -5,15 +5,18 @@ Stored predictors name these, so a feature's meaning never changes. A new one ge
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from sayable._analysis.bootstrap import Floats
 from sayable._core.prompts import Span
 
-Floats = NDArray[np.float64]
+IN_CONTEXT = "context.given"
+"""Whether the sentence has text before or after it. It picks the regression, and has no weight."""
+
+RARE_SHARE = "words.rare_share"
 
 _UNIT = re.compile(r"\w+(?:['.,]\w+)*|[^\w\s]+")
 _COMMON = math.log(1e-3)
@@ -33,7 +36,31 @@ def units(text: str) -> list[Span]:
     return [match.span() for match in _UNIT.finditer(text)]
 
 
-def word_features(unigrams: Floats) -> dict[str, float]:
+def sentence_features(
+    scorers: Mapping[str, Scored], judges: Mapping[str, Sequence[float]], gains: Floats
+) -> dict[str, float]:
+    """``gains`` is what the text before adds to each unit's log probability."""
+    parts = {
+        "words": _word_features(next(iter(scorers.values())).unigrams),
+        **{f"scorers.{name}": _scorer_features(scored) for name, scored in scorers.items()},
+        **{f"judges.{name}": _judge_features(logprobs) for name, logprobs in judges.items()},
+        "context": {"gain": gains.mean(), "worst_gain": gains.min()},
+    }
+    return {f"{part}.{name}": value for part in parts for name, value in parts[part].items()}
+
+
+def feature_names(scorers: Iterable[str], judges: Iterable[str]) -> list[str]:
+    unit = np.array([-1.0])
+    any_scored, any_labels = Scored(unit, unit), [-1.0, -1.0]
+    named = dict.fromkeys(scorers, any_scored), dict.fromkeys(judges, any_labels)
+    return list(sentence_features(*named, unit))
+
+
+def is_context_feature(name: str) -> bool:
+    return name.startswith("context.")
+
+
+def _word_features(unigrams: Floats) -> dict[str, float]:
     """What needs no model. The first two are MORCELA's other terms (Tjuatja et al. 2025)."""
     return {
         "mean_unigram": unigrams.mean(),
@@ -45,7 +72,7 @@ def word_features(unigrams: Floats) -> dict[str, float]:
     }
 
 
-def scorer_features(scored: Scored) -> dict[str, float]:
+def _scorer_features(scored: Scored) -> dict[str, float]:
     logprobs, unigrams = scored.logprobs, scored.unigrams
     # A name is surprising in any sentence, so a unit is blamed only for what exceeds its rarity.
     excess = np.sort(logprobs - unigrams)
@@ -65,12 +92,7 @@ def scorer_features(scored: Scored) -> dict[str, float]:
     }
 
 
-def context_features(alone: Scored, in_context: Scored) -> dict[str, float]:
-    gains = in_context.logprobs - alone.logprobs
-    return {"gain": gains.mean(), "worst_gain": gains.min()}
-
-
-def judge_features(logprobs: Sequence[float]) -> dict[str, float]:
+def _judge_features(logprobs: Sequence[float]) -> dict[str, float]:
     """From the labels' log probabilities, worst label first. ``expected`` runs from 0 to 1."""
     shares = np.exp(np.subtract(logprobs, max(logprobs)))
     return {

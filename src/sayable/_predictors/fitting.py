@@ -1,6 +1,8 @@
 """Fitting a predictor to people's ratings, and measuring it on sentences that it has not seen."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -9,8 +11,16 @@ import pandas as pd
 from sayable._analysis.bootstrap import Floats, Rows, bootstrap_interval
 from sayable._analysis.folds import group_folds, out_of_fold
 from sayable._predictors.features import IN_CONTEXT, is_context_feature
-from sayable._predictors.predictor import ALONE, predict_shares, with_alone
+from sayable._predictors.predictor import (
+    ALONE,
+    Predictor,
+    Provenance,
+    predict_shares,
+    sentence_hash,
+    with_alone,
+)
 from sayable._predictors.regression import Regression, fit_regression
+from sayable._predictors.sources import Sources
 
 LEAST_GROUPS = 30
 
@@ -36,6 +46,30 @@ class Sample:
     @property
     def rated_in_context(self) -> Rows:
         return np.flatnonzero(np.isfinite(self.in_context) & self.features[IN_CONTEXT].to_numpy())
+
+
+def fit_predictor(
+    sample: Sample,
+    held_out: Floats,
+    *,
+    sources: Sources,
+    scale: tuple[float, float],
+    texts: Iterable[str],
+    ratings: str,
+    seed: int,
+) -> Predictor:
+    """``held_out`` is from ``cross_validate``, and ``ratings`` says what the sample is."""
+    alone, in_context = fit_sample(sample, seed=seed)
+    provenance = Provenance(
+        ratings=ratings,
+        sayable=version("sayable"),
+        seed=seed,
+        cross_validation=tuple(accuracy(sample, held_out, width=scale[1] - scale[0], seed=seed)),
+        sentences=" ".join(sorted(set(map(sentence_hash, texts)))),
+    )
+    return Predictor(
+        scale=scale, sources=sources, alone=alone, in_context=in_context, provenance=provenance
+    )
 
 
 def fit_sample(sample: Sample, *, seed: int) -> tuple[Regression, Regression | None]:
@@ -77,7 +111,10 @@ def accuracy(sample: Sample, predicted: Floats, *, width: float, seed: int) -> l
             r, ci_low, ci_high = pearson(expected, true, sample.groups[rated], seed=seed)
             rows.append(
                 {"ratings": name, "n": len(rated), "pearson": r, "ci_low": ci_low}
-                | {"ci_high": ci_high, "rmse": width * float(np.mean((expected - true) ** 2)) ** 0.5}
+                | {
+                    "ci_high": ci_high,
+                    "rmse": width * float(np.mean((expected - true) ** 2)) ** 0.5,
+                }
                 | {"coverage": float(np.mean((low <= true) & (true <= high)))}
                 | {"width": width * float(np.mean(high - low))}
             )

@@ -45,10 +45,8 @@ class Predictor(Settings):
     def _is_usable(self) -> "Predictor":
         if self.scale[0] >= self.scale[1]:
             raise ValueError("the scale should run from a lower number to a higher one")
-        sources = self.sources
-        alone = feature_names(sources.scorers, sources.judges)
-        in_context = [*alone, ALONE, *feature_names([], [], context=sources.context)]
-        for regression, known in ((self.alone, alone), (self.in_context, in_context)):
+        names = feature_names(self.sources.scorers, self.sources.judges)
+        for regression, known in ((self.alone, names), (self.in_context, [*names, ALONE])):
             if regression and (unknown := regression.terms.keys() - set(known)):
                 raise ValueError(f"none of its models gives {min(unknown)!r}. Fit it again")
         return self

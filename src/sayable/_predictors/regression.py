@@ -76,7 +76,12 @@ class Regression(Settings):
 
 
 def fit_regression(
-    features: pd.DataFrame, ratings: Floats, groups: ArrayLike, *, seed: int, free: Sequence[str] = ()
+    features: pd.DataFrame,
+    ratings: Floats,
+    groups: ArrayLike,
+    *,
+    seed: int,
+    free: Sequence[str] = (),
 ) -> Regression:
     """Choose the clipping, the penalty and how many features to keep by the squared error on
     held-out groups, and take the intervals from those errors. ``free`` features go unpenalised."""

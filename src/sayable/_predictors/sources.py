@@ -1,6 +1,7 @@
 """The models whose outputs a predictor weighs, and how each is asked."""
 
 from pathlib import Path
+from typing import Final
 
 from pydantic import Field, model_validator
 
@@ -10,7 +11,7 @@ from sayable._core.settings import Settings, read_toml, validated
 
 DATA = Path(__file__).with_name("data")
 LEVELS = ("fast", "best")
-DEFAULT_LEVEL = "best"
+DEFAULT_LEVEL: Final = "best"
 
 
 class Source(Settings):
@@ -44,8 +45,6 @@ class Sources(Settings):
         for name in (self.capitals, self.context):
             if name not in self.scorers:
                 raise ValueError(f"there is no scorer {name!r}. {suggest(name, self.scorers)}")
-        if shared := self.scorers.keys() & self.judges.keys():
-            raise ValueError(f"{min(shared)!r} names both a scorer and a judge. Rename one")
         return self
 
 

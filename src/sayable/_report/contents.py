@@ -10,6 +10,7 @@ from sayable._report.sections.compression import rating_compression
 from sayable._report.sections.families import model_families
 from sayable._report.sections.health import data_health
 from sayable._report.sections.means import continuous_values
+from sayable._report.sections.morcela import fitted_morcela
 from sayable._report.sections.pairs import minimal_pairs
 from sayable._report.sections.people import human_ratings
 from sayable._report.sections.rates import acceptance
@@ -24,6 +25,7 @@ SECTIONS: tuple[Callable[[ReportData], Section | None], ...] = (
     human_ratings,
     rating_compression,
     human_alignment,
+    fitted_morcela,
     verdict_shifts,
     verdict_stability,
     rater_agreement,

@@ -10,6 +10,7 @@ from sayable._analysis.coverage import FAILURES, MISSING
 from sayable._core.errors import InputError, suggest
 from sayable._core.manifest import Manifest
 from sayable._core.ratings import (
+    ACCEPTABILITY,
     COLUMNS,
     DIAGNOSTICS,
     EXPECTED_RATING,
@@ -30,7 +31,10 @@ _DEFAULTS = {"domain": NO_DOMAIN, "variant": ORIGINAL, "measure": RATING, "statu
 _STATUSES = ("ok", *FAILURES)
 _KNOWN = {
     "variant": (ORIGINAL,),
-    "measure": (RATING, P_ACCEPTABLE, EXPECTED_RATING, *PROBABILITY_MEASURES, *DIAGNOSTICS),
+    "measure": (
+        *(RATING, P_ACCEPTABLE, EXPECTED_RATING, ACCEPTABILITY),
+        *(*PROBABILITY_MEASURES, *DIAGNOSTICS),
+    ),
     "status": _STATUSES,
 }
 # A sum of probabilities in half precision can pass 1 by this much.

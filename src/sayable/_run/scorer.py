@@ -56,7 +56,9 @@ class Scorer:
         self.unigrams.load(progress)
         self.work.complete(task, progress)
 
-    def measures(self, key: str) -> tuple[Status, dict[str, float]]:
+    def measures(
+        self, key: str, morcela: tuple[float, float] | None = None
+    ) -> tuple[Status, dict[str, float]]:
         result = self.work.result(key)
         if result.status != "ok":
             return result.status, {}
@@ -67,7 +69,7 @@ class Scorer:
         own = data["ids"][:-1] if self._spec.end_token and not self._counts_ends else data["ids"]
         unigrams = self.unigrams.logprobs(self.work.requests[key].text, own)
         counts = {"tokens": len(data["ids"]), CONTEXT_DROPPED: data[CONTEXT_DROPPED]}
-        return "ok", measures(data["logprobs"], unigrams) | counts
+        return "ok", measures(data["logprobs"], unigrams, morcela) | counts
 
 
 def _unigrams(

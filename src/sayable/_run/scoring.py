@@ -8,7 +8,7 @@ import pandas as pd
 
 from sayable._core.files import PathLike
 from sayable._core.progress import Progress, silent
-from sayable._core.ratings import CONTEXT_DROPPED, PROBABILITY_MEASURES
+from sayable._core.ratings import CONTEXT_DROPPED, MORCELA, PROBABILITY_MEASURES
 from sayable._core.settings import validated
 from sayable._core.stimuli import Condition, Item, Stimulus
 from sayable._run.engines import Resources
@@ -39,6 +39,7 @@ def score(
     context_tokens: int | None = None,
     unigrams: PathLike | None = None,
     language: str = "en",
+    morcela: tuple[float, float] | None = None,
     settings: Mapping[str, Any] | None = None,
     reading: Mapping[str, Any] | None = None,
     store: PathLike | None = None,
@@ -50,7 +51,7 @@ def score(
     Logarithms are natural, and ``result.attrs["signature"]`` says how the values were made.
     ``settings`` takes any other key of a study's scorer, such as ``masking`` or ``device``, and
     ``reading`` takes ``encoding``, ``separator``, ``sheet`` and ``header``. With ``store``, a
-    SQLite file, finished rows are kept.
+    SQLite file, finished rows are kept. ``morcela`` gives β and γ, and adds that measure.
     """
     spec = scorer_spec(
         model, settings, context_tokens=context_tokens, unigrams=unigrams and str(unigrams)
@@ -62,11 +63,10 @@ def score(
         scorer.work.verify()
         scorer.complete(spec.model, progress)
         statuses, values = zip(
-            *(scorer.measures(k) if k else ("refused", {}) for k in keys), strict=True
+            *(scorer.measures(k, morcela) if k else ("refused", {}) for k in keys), strict=True
         )
-    found = pd.DataFrame(
-        values, columns=["tokens", *PROBABILITY_MEASURES, CONTEXT_DROPPED], dtype=float
-    )
+    names = ["tokens", *PROBABILITY_MEASURES, *([MORCELA] if morcela else []), CONTEXT_DROPPED]
+    found = pd.DataFrame(values, columns=names, dtype=float)
     found = found.astype({"tokens": "Int64", CONTEXT_DROPPED: "Int64"}).assign(status=statuses)
     _log.info("%s", scorer.signature)
     for warning in scorer.warnings(spec.model):

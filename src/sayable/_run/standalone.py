@@ -1,4 +1,4 @@
-"""What `judge` and `score` share: a file's rows as items, and the answers added to those rows."""
+"""Rating without a study: a file's rows as items, and the answers added to those rows."""
 
 import logging
 import os
@@ -70,7 +70,7 @@ def with_answers(table: pd.DataFrame, answers: Mapping[str, Any]) -> pd.DataFram
 
 def warn_of_statuses(statuses: Sequence[str]) -> None:
     for status, meaning in (
-        ("too_long", "do not fit the model's window"),
+        ("too_long", "are longer than the model reads"),
         ("refused", "are empty, or were not rated by the model"),
         ("unparsed", "got a reply that is not one verdict"),
     ):

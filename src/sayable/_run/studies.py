@@ -18,10 +18,12 @@ from sayable._run.engines import Resources
 from sayable._run.human_job import HumanJob
 from sayable._run.job import Job
 from sayable._run.judge_job import JudgeJob
+from sayable._run.predictor_job import PredictorJob
 from sayable._run.scorer_job import ScorerJob
 from sayable._store.database import STORE_NAME, exclusive_run, open_store
 from sayable._study.human import HumanSpec
 from sayable._study.models import ScorerSpec
+from sayable._study.predictors import PredictorSpec
 from sayable._study.study import Study, load_study
 
 _log = logging.getLogger(__name__)
@@ -98,6 +100,8 @@ def _jobs(study: Study, resources: Resources) -> list[Job]:
             jobs.append(HumanJob(study, name, spec, resources))
         elif isinstance(spec, ScorerSpec):
             jobs.append(ScorerJob(study, name, spec, resources))
+        elif isinstance(spec, PredictorSpec):
+            jobs.append(PredictorJob(study, name, spec, resources))
         else:
             jobs.append(JudgeJob(study, name, spec, resources))
         for caution in jobs[-1].cautions():

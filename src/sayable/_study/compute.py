@@ -13,6 +13,8 @@ from pydantic import (
 
 from sayable._core.settings import Settings
 
+DEVICES = r"^(auto|cpu|mps|cuda(:\d+)?)$"
+
 
 class VllmOptions(Settings):
     """Under vLLM's own names. The list is closed because several other options import code."""
@@ -70,7 +72,7 @@ class LocalModel(Settings):
     model: str = Field(min_length=1)
     revision: str | None = None
     backend: Literal["transformers", "vllm"] = "transformers"
-    device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
+    device: str = Field("auto", pattern=DEVICES)
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "float32"
     batch_tokens: PositiveInt | None = None
     vllm: VllmOptions = VllmOptions()

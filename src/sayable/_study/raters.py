@@ -8,12 +8,14 @@ from sayable._core.settings import validated
 from sayable._study.hosted import HostedJudgeSpec
 from sayable._study.human import HumanSpec
 from sayable._study.models import LocalJudgeSpec, ScorerSpec
+from sayable._study.predictors import PredictorSpec
 
-RaterSpec = LocalJudgeSpec | HostedJudgeSpec | ScorerSpec | HumanSpec
+RaterSpec = LocalJudgeSpec | HostedJudgeSpec | ScorerSpec | PredictorSpec | HumanSpec
 
 _KINDS: dict[str, type[RaterSpec]] = {
     "prompt": LocalJudgeSpec,
     "probability": ScorerSpec,
+    "predictor": PredictorSpec,
     "human": HumanSpec,
 }
 
