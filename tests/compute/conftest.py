@@ -10,7 +10,7 @@ os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 # Ray would otherwise write a token into the home folder.
 os.environ["RAY_AUTH_TOKEN"] = "for-tests-on-loopback"
 # At Ray's default of 15, workers starve beside other tests.
-os.environ["RAY_worker_niceness"] = "0"
+os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112
 os.environ.pop("RAY_ADDRESS", None)
 
 SUBJECTS = ("The cat", "Him", "A well-known café", "They", "Nobody here", "The keys")

@@ -1,6 +1,5 @@
 """How a command that rates sentences ends."""
 
-import io
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,9 +25,6 @@ def finish_run(ratings: "pd.DataFrame", out: Path) -> None:
 def print_table(table: "pd.DataFrame") -> None:
     from sayable._core.tables import write_csv
 
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # Windows would otherwise write its code page, and double the line ends.
-        sys.stdout.reconfigure(encoding="utf-8", newline="")
     write_csv(table, sys.stdout)
     sys.stdout.flush()
     if "status" in table and (failed := (table["status"] == "error").sum()):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,8 +11,6 @@ from sayable._analysis.draws import Draws
 from sayable._core.manifest import RaterInfo
 from sayable._core.ratings import EXPECTED_RATING, P_ACCEPTABLE, RATING
 from sayable._report.data import ReportData
-from sayable._report.views import Cell
-from sayable._report.wording import interval, number
 
 LOG_ODDS = "log_odds"
 
@@ -82,20 +79,6 @@ def draws_for(data: ReportData) -> Draws:
 def participant_codes(rows: pd.DataFrame) -> np.ndarray:
     codes = rows["participant"].cat.codes.to_numpy(dtype=np.intp)
     return np.where(rows["participant"] == "", ANONYMOUS, codes)
-
-
-def bounded(name: str, stem: str = "", *, signed: bool = False) -> Cell:
-    """A value with the interval in the columns ``STEM_low`` and ``STEM_high``."""
-
-    def show(value: float) -> str:
-        return number(value, signed=signed)
-
-    def cell(row: Any) -> str:
-        value = getattr(row, name)
-        low, high = (getattr(row, f"{stem or name}_{end}") for end in ("low", "high"))
-        return show(value) if pd.isna(value) else f"{show(value)} {interval(low, high, show)}"
-
-    return cell
 
 
 def _measured(data: ReportData, rater: RaterInfo, measure: str) -> Measured:

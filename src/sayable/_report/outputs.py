@@ -14,7 +14,6 @@ from sayable._core.tables import write_csv
 from sayable._report.latex import latex_tables
 from sayable._report.section import Figure, Table
 from sayable._report.style import SETTINGS
-from sayable._report.views import views_of
 
 _RECORD = ".report-files.json"
 _RECORD_FORMAT = 1
@@ -30,7 +29,7 @@ def write_table(table: Table, out: Path) -> list[Path]:
     folder = output_folder(out / "tables")
     csv, tex = folder / f"{table.name}.csv", folder / f"{table.name}.tex"
     write_csv(table.frame, csv)
-    write_text(latex_tables(table.name, views_of(table)), tex)
+    write_text(latex_tables(table.name, table.views), tex)
     return [csv, tex]
 
 

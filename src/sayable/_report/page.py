@@ -11,7 +11,7 @@ from sayable._report.data import ReportData
 from sayable._report.section import Figure, Section
 from sayable._report.sentences import sentence_table
 from sayable._report.style import SETTINGS
-from sayable._report.views import spans, views_of
+from sayable._report.views import spans
 from sayable._report.wording import counted, listed
 
 _MOST_ROWS = 500
@@ -40,7 +40,6 @@ def render_page(
         manifest=data.manifest,
         methods=_methods(data, sections),
         version=version("sayable"),
-        views_of=views_of,
         spans=spans,
         most_rows=_MOST_ROWS,
     )

@@ -25,15 +25,14 @@ class View:
 
 @dataclass(frozen=True)
 class Table:
-    """``frame`` goes unrounded to ``tables/NAME.csv``, and is printed rounded unless it has views.
+    """``frame`` goes unrounded to ``tables/NAME.csv``, and ``views`` are what is printed.
 
     A table without rows is dropped. A ``folded`` one starts closed on the page.
     """
 
     name: str
-    caption: str
     frame: pd.DataFrame
-    views: Sequence[View] = ()
+    views: Sequence[View]
     folded: bool = False
 
 

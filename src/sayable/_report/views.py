@@ -6,15 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from sayable._report.section import Table, View
+from sayable._report.section import View
 from sayable._report.wording import UNDEFINED, decimals, interval, number, p_value
 
 Cell = Callable[[Any], str]
 """Gives a cell's text from a row of a table, as ``itertuples`` yields it."""
-
-
-def views_of(table: Table) -> Sequence[View]:
-    return table.views or [rounded(table.caption, table.frame)]
 
 
 def rounded(caption: str, frame: pd.DataFrame) -> View:
@@ -22,6 +18,20 @@ def rounded(caption: str, frame: pd.DataFrame) -> View:
     numeric = [pd.api.types.is_numeric_dtype(column) for _, column in frame.items()]
     cells = pd.DataFrame({name: _texts(column) for name, column in frame.items()})
     return View(caption, cells, labels=[*numeric, True].index(True))
+
+
+def bounded(name: str, stem: str = "", *, signed: bool = False) -> Cell:
+    """A value with the interval in the columns ``STEM_low`` and ``STEM_high``."""
+
+    def show(value: float) -> str:
+        return number(value, signed=signed)
+
+    def cell(row: Any) -> str:
+        value = getattr(row, name)
+        low, high = (getattr(row, f"{stem or name}_{end}") for end in ("low", "high"))
+        return show(value) if pd.isna(value) else f"{show(value)} {interval(low, high, show)}"
+
+    return cell
 
 
 def listing(

@@ -15,7 +15,7 @@ from sayable._core.errors import InputError
 from sayable._core.files import PathLike, output_folder
 from sayable._core.progress import Progress, silent
 from sayable._core.settings import validated
-from sayable._people.imported import listed_answers
+from sayable._people.listed import listed_answers
 from sayable._predictors.fitting import LEAST_GROUPS, Sample, cross_validate, fit_predictor
 from sayable._predictors.predictor import sentence_hash, write_predictor
 from sayable._predictors.sources import DEFAULT_LEVEL, level_sources

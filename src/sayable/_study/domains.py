@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from sayable._core.errors import InputError, suggest
+from sayable._core.errors import InputError, nearest, suggest
 from sayable._core.prompts import PLACEHOLDERS
 from sayable._core.stimuli import NO_DOMAIN, Condition, Cue
 
@@ -83,8 +83,7 @@ class Domains:
         return tuple(Cue(cue, self._labels[cue], self._tables[code][cue]) for cue in condition.cues)
 
     def _known(self, wrong: str) -> list[str]:
-        near = suggest(wrong, self._codes).startswith("Did")
-        return list(self._codes if near else self._tables)
+        return list(self._codes if nearest(wrong, self._codes) else self._tables)
 
     @property
     def cue_names(self) -> tuple[str, ...]:

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import IO, Any
 
-from sayable._core.errors import InputError, suggest
+from sayable._core.errors import InputError, nearest, suggest
 from sayable._core.files import PathLike
 
 Source = PathLike | IO[bytes]
@@ -84,8 +84,7 @@ def _open(source: Source, name: str | None, stack: ExitStack) -> tuple[IO[bytes]
         return stack.enter_context(path.open("rb")), name or os.fspath(source)
     except FileNotFoundError:
         beside = sorted(other.name for other in path.parent.glob("[!.]*"))
-        hint = suggest(path.name, beside)
-        hint = hint if hint.startswith("Did") else "Check the path."
+        hint = suggest(path.name, beside) if nearest(path.name, beside) else "Check the path."
         raise InputError(f"{path} does not exist. {hint}") from None
     except OSError as error:
         if path.is_dir():

@@ -13,9 +13,8 @@ from sayable._analysis.agreement import (
 from sayable._core.ratings import RATING
 from sayable._report.data import ReportData
 from sayable._report.findings import in_domain
-from sayable._report.measured import bounded
 from sayable._report.section import Section, Table, View
-from sayable._report.views import Cell, count, grid_view, listing, spread, varying
+from sayable._report.views import Cell, bounded, count, grid_view, listing, spread, varying
 from sayable._report.wording import counted, listed, number, percent
 
 _NAMES = {"fleiss_kappa": "Fleiss’ κ", "alpha": "Krippendorff’s α", "ac1": "Gwet’s AC1"}
@@ -43,8 +42,8 @@ def rater_agreement(data: ReportData) -> Section | None:
         findings=list(_findings(data, table, means)),
         warnings=list(_undefined(data, table)),
         tables=[
-            Table("agreement", "", table, [_kappa_view(data, table, means), _full_view(table)]),
-            Table("agreement_means", "", means, [mean_view], folded=True),
+            Table("agreement", table, [_kappa_view(data, table, means), _full_view(table)]),
+            Table("agreement_means", means, [mean_view], folded=True),
         ],
         methods=[
             f"Agreement between the {len(raters)} raters is Fleiss’ kappa, with Krippendorff’s "
@@ -83,7 +82,7 @@ def scale_agreement(data: ReportData) -> Section | None:
     return Section(
         "Agreement on ratings",
         findings=findings,
-        tables=[Table("scale_agreement", "", table, [view])],
+        tables=[Table("scale_agreement", table, [view])],
         methods=[
             "Agreement between judges on one rating scale is Krippendorff’s interval alpha, with "
             "intervals from 1,000 bootstrap draws of whole groups of items."

@@ -19,7 +19,6 @@ from sayable._report.data import ReportData
 from sayable._report.measured import (
     LOG_ODDS,
     as_analysed,
-    bounded,
     clipped_odds,
     draws_for,
     main_measures,
@@ -27,7 +26,7 @@ from sayable._report.measured import (
     people_of,
 )
 from sayable._report.section import Figure, Section, Table
-from sayable._report.views import Cell, count, grid_view, listing, spread
+from sayable._report.views import Cell, bounded, count, grid_view, listing, spread
 from sayable._report.wording import ALPHA, counted, listed, number, p_value
 
 _LONG = 24
@@ -151,7 +150,7 @@ def _table(table: pd.DataFrame) -> Table:
         grid_view(caption, spread(named, down, "against", order, {"n": count("n"), head: cell}))
         for head, (caption, cell) in kinds.items()
     ]
-    return Table("alignment", "", table, views, folded=len(views[0].cells) > _LONG)
+    return Table("alignment", table, views, folded=len(views[0].cells) > _LONG)
 
 
 def _label_table(labels: pd.DataFrame) -> Table:
@@ -162,7 +161,7 @@ def _label_table(labels: pd.DataFrame) -> Table:
         ["rater", "measure", "condition", "against"],
         {"n": count("n"), "Matthews": bounded("mcc"), "AUC": bounded("auc")},
     )
-    return Table("label_alignment", "", labels, [view], folded=len(labels) > _LONG)
+    return Table("label_alignment", labels, [view], folded=len(labels) > _LONG)
 
 
 def _difference_table(differences: pd.DataFrame) -> Table:
@@ -182,7 +181,7 @@ def _difference_table(differences: pd.DataFrame) -> Table:
             "p": lambda row: p_value(row.p_adjusted),
         },
     )
-    return Table("alignment_differences", "", differences, [view], folded=len(rows) > _LONG)
+    return Table("alignment_differences", differences, [view], folded=len(rows) > _LONG)
 
 
 def _figures(data: ReportData, table: pd.DataFrame, main: list[Measured]) -> Iterator[Figure]:

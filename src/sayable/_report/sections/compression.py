@@ -11,7 +11,6 @@ from sayable._report import charts, people_charts
 from sayable._report.data import ReportData
 from sayable._report.measured import (
     as_analysed,
-    bounded,
     clipped_odds,
     draws_for,
     main_measures,
@@ -19,7 +18,7 @@ from sayable._report.measured import (
     people_of,
 )
 from sayable._report.section import Figure, Section, Table, View
-from sayable._report.views import count, listing
+from sayable._report.views import bounded, count, listing
 from sayable._report.wording import counted, listed, number
 
 _MOST_SCATTERS = 9
@@ -52,8 +51,8 @@ def rating_compression(data: ReportData) -> Section | None:
         findings=list(_findings(data, table, main)),
         warnings=[*_uncorrected(data, shown), *clipped_odds(data, models)],
         tables=[
-            Table("compression", "", table, [_view(data, table)], folded=len(table) > 24),
-            Table("band_shifts", "", bands, [_band_view(data, bands)]),
+            Table("compression", table, [_view(data, table)], folded=len(table) > 24),
+            Table("band_shifts", bands, [_band_view(data, bands)]),
         ],
         figures=list(_figures(data, shown, bands)),
         methods=[

@@ -35,8 +35,8 @@ def model_families(data: ReportData) -> Section | None:
             if member not in compared
         ],
         tables=[
-            Table("families", "", rates, list(_rate_views(data, rates))),
-            Table("mean_families", "", means, [_mean_view(means)], folded=len(rates) > 0),
+            Table("families", rates, list(_rate_views(data, rates))),
+            Table("mean_families", means, [_mean_view(means)], folded=len(rates) > 0),
         ],
         methods=[
             "Other models of a rater’s family were compared with it on the items that both "

@@ -60,7 +60,7 @@ def _answer_table(table: pd.DataFrame) -> Table:
         {name: count(name) for name in ["n", *statuses]}
         | {"Failed (%)": lambda row: percent(row.failed_share)},
     )
-    return Table("answers", "", table, [view], folded=len(statuses) == 1 or len(table) > 40)
+    return Table("answers", table, [view], folded=len(statuses) == 1 or len(table) > 40)
 
 
 def _failures(rater: str, rows: pd.DataFrame) -> Iterator[str]:
@@ -121,7 +121,7 @@ def _share_table(shares: pd.DataFrame) -> Table:
             "Answers under 50%": count("below_half"),
         },
     )
-    return Table("label_share", "", shares, [view], folded=True)
+    return Table("label_share", shares, [view], folded=True)
 
 
 def _low_label_share(rater: str, rows: pd.DataFrame) -> Iterator[str]:

@@ -109,8 +109,8 @@ def _tables(
     change_view = _view(data, about, changes, change_cells)
     long = bool(prefix) or len(level_view.cells) > 24
     return [
-        Table(f"{prefix}mean_effects", "", changes, [change_view], folded=long),
-        Table(f"{prefix}means", "", levels, [level_view], folded=long or len(changes) > 0),
+        Table(f"{prefix}mean_effects", changes, [change_view], folded=long),
+        Table(f"{prefix}means", levels, [level_view], folded=long or len(changes) > 0),
     ]
 
 

@@ -13,9 +13,9 @@ from sayable._analysis.folds import FOLDS
 from sayable._analysis.morcela import fit_morcela, held_out_morcela, morcela_terms
 from sayable._core.ratings import MORCELA
 from sayable._report.data import ReportData
-from sayable._report.measured import as_analysed, bounded, draws_for, models_of, people_of
+from sayable._report.measured import as_analysed, draws_for, models_of, people_of
 from sayable._report.section import Section, Table
-from sayable._report.views import count, listing
+from sayable._report.views import bounded, count, listing
 from sayable._report.wording import number
 
 _NEEDED = ("logprob", "norm_lp", "slor")
@@ -57,7 +57,7 @@ def fitted_morcela(data: ReportData) -> Section | None:
             "MORCELA is (log P − β log U + γ) / L, which is slor where β is 1 and γ is 0. Unlike "
             "the other measures, it is fitted to people’s ratings."
         ),
-        tables=[Table("morcela", "", table, [view])],
+        tables=[Table("morcela", table, [view])],
         methods=[
             "MORCELA (Tjuatja et al. 2025) was fitted by least squares. Its correlations are from "
             f"{FOLDS} folds of whole groups, each scored with the β and γ of the other folds."

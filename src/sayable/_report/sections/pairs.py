@@ -59,8 +59,8 @@ def minimal_pairs(data: ReportData) -> Section | None:
         "Minimal pairs",
         findings=list(_findings(table, changes)),
         tables=[
-            Table("pairs", "", table, [view], folded=len(view.cells) > 40),
-            Table("pair_effects", "", changes, [change_view], folded=True),
+            Table("pairs", table, [view], folded=len(view.cells) > 40),
+            Table("pair_effects", changes, [change_view], folded=True),
         ],
         figures=[_figure(data, table)],
         methods=methods,

@@ -9,9 +9,9 @@ import pandas as pd
 from sayable._analysis.answers import ANONYMOUS, Z_SCORE, Measured, z_scores
 from sayable._analysis.reliability import reliability
 from sayable._report.data import ReportData
-from sayable._report.measured import as_analysed, bounded, draws_for, participant_codes, people_of
+from sayable._report.measured import as_analysed, draws_for, participant_codes, people_of
 from sayable._report.section import Section, Table, View
-from sayable._report.views import count, listing, rounded
+from sayable._report.views import bounded, count, listing, rounded
 from sayable._report.wording import counted, listed
 
 _PREVIEW = 5
@@ -49,7 +49,7 @@ def human_ratings(data: ReportData) -> Section | None:
         findings=[*_left_out(data), *_findings(table)],
         warnings=list(_z_warnings(data, analysed)),
         tables=[
-            Table("reliability", "", table, [view]),
+            Table("reliability", table, [view]),
             *screening,
             *_for_other_tools(data, people),
         ],
@@ -94,7 +94,7 @@ def _screening(data: ReportData) -> Iterator[Table]:
     columns = ["rater", "participant", "reason", "answers", "left_out", "median_seconds", "mean"]
     shown = shown[columns] if len(shown) else frame.drop(columns="reason").head(_PREVIEW)
     view = rounded(f"{about} The CSV file has everyone.", shown)
-    yield Table("screening", "", frame, [view], folded=True)
+    yield Table("screening", frame, [view], folded=True)
 
 
 def _for_other_tools(data: ReportData, people: list[Measured]) -> Iterator[Table]:
@@ -102,10 +102,10 @@ def _for_other_tools(data: ReportData, people: list[Measured]) -> Iterator[Table
         return
     means = pd.concat([part for one in people for part in _item_means(data, one)])
     about = "Each item's mean rating and its SD, under each condition"
-    yield Table("item_means", "", means, [_preview(about, means.drop(columns="text"))], folded=True)
+    yield Table("item_means", means, [_preview(about, means.drop(columns="text"))], folded=True)
     rows = pd.concat([_single_ratings(data, one) for one in people])
     about = "A row for each rating, for a mixed model in R's lme4 or ordinal"
-    yield Table("mixed_model", "", rows, [_preview(about, rows)], folded=True)
+    yield Table("mixed_model", rows, [_preview(about, rows)], folded=True)
 
 
 def _item_means(data: ReportData, people: Measured) -> Iterator[pd.DataFrame]:

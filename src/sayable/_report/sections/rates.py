@@ -48,8 +48,8 @@ def acceptance(data: ReportData) -> Section | None:
     total_levels = rates(pooled)
     total_changes = effects(pooled, data.baseline).drop(columns=["p", "p_adjusted", "test"])
     tables = [
-        Table("effects", "", changes, list(_effect_views(data, levels, changes))),
-        Table("rates", "", levels, [_rate_view(data, levels)], folded=len(changes) > 0),
+        Table("effects", changes, list(_effect_views(data, levels, changes))),
+        Table("rates", levels, [_rate_view(data, levels)], folded=len(changes) > 0),
     ]
     if len(data.domains) > 1:
         tables += _total_tables(data, total_levels, total_changes)
@@ -129,8 +129,8 @@ def _total_tables(data: ReportData, levels: pd.DataFrame, changes: pd.DataFrame)
     )
     level_view = _rate_view(data, levels)
     return [
-        Table("overall_rates", "", levels.drop(columns="domain"), [level_view], folded=True),
-        Table("overall_effects", "", changes.drop(columns="domain"), [change_view], folded=True),
+        Table("overall_rates", levels.drop(columns="domain"), [level_view], folded=True),
+        Table("overall_effects", changes.drop(columns="domain"), [change_view], folded=True),
     ]
 
 

@@ -40,7 +40,7 @@ def verdict_shifts(data: ReportData) -> Section | None:
         "Changes of verdict",
         introduction="A rate can stand still while many verdicts change in opposite directions.",
         findings=list(_findings(data, table)),
-        tables=[Table("shifts", "", table, [view], folded=len(table) > 24), _examples(data)],
+        tables=[Table("shifts", table, [view], folded=len(table) > 24), _examples(data)],
         figures=_figures(data, table),
         methods=[
             "Leniency is the number of verdicts that became acceptable less the number that became "
@@ -78,7 +78,7 @@ def _examples(data: ReportData) -> Table:
         varying(shown, "domain", "became", "sentence"),
         {"Raters": count("raters")},
     )
-    return Table("examples", "", table, [view])
+    return Table("examples", table, [view])
 
 
 def _figures(data: ReportData, table: pd.DataFrame) -> list[Figure]:

@@ -29,8 +29,8 @@ def verdict_stability(data: ReportData) -> Section | None:
         introduction=f"An item’s score is {top}, less one for each change along {order}.",
         findings=[_finding(table, top)],
         tables=[
-            Table("stability", "", table, [view], folded=len(view.cells) > 24),
-            Table("triggers", "", steps, [_trigger_view(data, conditions, steps)], folded=top < 3),
+            Table("stability", table, [view], folded=len(view.cells) > 24),
+            Table("triggers", steps, [_trigger_view(data, conditions, steps)], folded=top < 3),
         ],
         figures=[_figure(table, top)],
         methods=[

@@ -46,11 +46,9 @@ def prompt_variants(data: ReportData) -> Section | None:
         findings=findings,
         warnings=list(_unanswered(asked, pd.concat(filter(len, [verdicts, means])), data)),
         tables=[
-            Table(
-                "variants", "", verdicts.drop(columns="measure"), _views(data, verdicts, _points)
-            ),
-            Table("mean_variants", "", means, _views(data, means, _units), len(verdicts) > 0),
-            Table("variant_effects", "", each, [_each_view(data, each)], folded=True),
+            Table("variants", verdicts.drop(columns="measure"), _views(data, verdicts, _points)),
+            Table("mean_variants", means, _views(data, means, _units), len(verdicts) > 0),
+            Table("variant_effects", each, [_each_view(data, each)], folded=True),
         ],
         figures=[_figure(data, verdicts)] if len(verdicts) else [],
         methods=[

@@ -1,0 +1,65 @@
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sayable._predictors.casing import with_capitals
+from sayable._predictors.features import Scored, feature_names, sentence_features, units
+from sayable._predictors.spacing import detokenised
+
+
+@pytest.mark.parametrize(
+    ("tokenised", "printed"),
+    [
+        ("she did n't say `` no '' , did she ?", 'she didn\'t say "no", did she?'),
+        ("it cost $ 5 -lrb- about 3 % -rrb- .", "it cost $5 (about 3%)."),
+        ("the girls ' father is a well @-@ known man", "the girls' father is a well-known man"),
+        ("It’s  “fine”.", 'It\'s "fine".'),
+        ("Use .NET 4.5, then stop.", "Use .NET 4.5, then stop."),
+    ],
+)
+def test_tokenised_and_printed_text_read_alike(tokenised, printed):
+    assert detokenised(tokenised) == detokenised(printed) == printed
+
+
+@given(st.text("ab1 .,'\"()$%nt\n"))
+def test_spacing_changes_no_letter_or_digit(text):
+    assert re.findall(r"\w", detokenised(text)) == re.findall(r"\w", text)
+
+
+def test_capitals_follow_the_model_and_leave_cased_text_alone():
+    def likes_names(asked):
+        return [
+            text.startswith(("Bill", "NATO")) - sum(map(str.isupper, text)) / 9 for _, text in asked
+        ]
+
+    texts = ["then i told bill about nato.", "THEN I TOLD BILL.", "then I told bill.", "", "12"]
+    expected = ["Then I told Bill about NATO.", "Then I told Bill.", "then I told bill.", "", "12"]
+    assert with_capitals(texts, likes_names) == expected
+
+
+@given(st.text("abßİıŉǆé '.-2"), st.integers(0, 9))
+def test_capitals_change_nothing_but_case(text, seed):
+    (cased,) = with_capitals([text], lambda asked: np.random.default_rng(seed).random(len(asked)))
+    assert cased.upper().casefold() == text.upper().casefold()
+
+
+def test_features_keep_the_meaning_that_stored_predictors_rely_on():
+    assert [units("Don't pay 1,000!?")] == [[(0, 5), (6, 9), (10, 15), (15, 17)]]
+    scored = Scored(np.array([-9.0, -4.0, -14.0, -1.0]), np.array([-4.0, -8.0, -20.0, -4.0]))
+    found = sentence_features({"m": scored}, {"j": np.log([0.1, 0.3])}, np.array([1.0, -2, 5, 0]))
+    words = {"mean_unigram": -9, "inverse_length": 0.25, "log_length": 1.386294}
+    words |= {"mean_unigram_floored": -7.453878, "rare_share": 0.25, "common_share": 0.5}
+    scorer = {"mean_lp": -7, "norm_lp": -28 / 36, "worst": -5, "worst_three": 2 / 3, "last": -1}
+    scorer |= {"shortfall": -(5**0.5), "common_mean": -10 / 3, "common_worst": -9}
+    scorer |= {"common_total": -(10**0.5), "known_mean": -3.5, "known_total": -(14**0.5)}
+    parts = {
+        "words": words,
+        "scorers.m": scorer,
+        "judges.j": {"log_odds": np.log(3), "expected": 0.75},
+        "context": {"gain": 1, "worst_gain": -2},
+    }
+    assert found == pytest.approx({f"{p}.{n}": v for p in parts for n, v in parts[p].items()})
+    assert list(found) == feature_names(["m"], ["j"])
