@@ -70,7 +70,7 @@ def single_measures(first, second):
             "h-": first.features[names].corrwith(pd.Series(first.alone)),
             "h+": first.features[names].corrwith(pd.Series(first.in_context)),
         }
-    ).sort_values("smog", ascending=False)
+    ).sort_values(["smog", "h-"], ascending=False)
     models = table.index.str.rpartition(".").get_level_values(0)
     print(
         "Unfitted: each model's best measure on smog",
@@ -121,7 +121,8 @@ def measure(level, store, *, write):
     evidence = Evidence(level_sources(level), Resources(store))
     table = pd.concat([bll2018(), smog()], keys=["bll2018", "smog"])
     shares = [(table[name].to_numpy() - 1) / 3 for name in ("rating", "rating_in_context")]
-    sample = Sample(gathered(evidence, table), table["group"].to_numpy(), *shares)
+    features, groups = gathered(evidence, table), table["group"].to_numpy()
+    sample = Sample(features, groups, *shares, evidence.sources.context_features)
     rows = {n: np.flatnonzero(table.index.get_level_values(0) == n) for n in ("bll2018", "smog")}
     parts, held_out = {n: sample.take(rows[n]) for n in rows}, cross_validate(sample, seed=SEED)
     found = {n: show(f"{n}, out of fold", parts[n], held_out[rows[n]]) for n in rows}

@@ -29,9 +29,10 @@ def rated(size, seed=0):
 
 @pytest.fixture(scope="module", autouse=True)
 def tiny_level(tiny_chat, tiny_masked):
+    judge = {"model": tiny_chat, "user": "{sentence} Fine?", "labels": ["0", "1"]}
     sources = Sources(
         scorers={"causal": {"model": tiny_chat}, "masked": {"model": tiny_masked}},
-        judges={"judge": {"model": tiny_chat, "user": "{sentence} Fine?", "labels": ["0", "1"]}},
+        judges={"judge": judge, "second": judge | {"user": "{sentence}?", "only_in_context": True}},
         capitals="causal",
         context="causal",
     )

@@ -56,10 +56,6 @@ def feature_names(scorers: Iterable[str], judges: Iterable[str]) -> list[str]:
     return list(sentence_features(*named, unit))
 
 
-def is_context_feature(name: str) -> bool:
-    return name.startswith("context.")
-
-
 def _word_features(unigrams: Floats) -> dict[str, float]:
     """What needs no model. The first two are MORCELA's other terms (Tjuatja et al. 2025)."""
     return {

@@ -1,7 +1,7 @@
 """Fitting a predictor to people's ratings, and measuring it on sentences that it has not seen."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Any
 
@@ -10,7 +10,7 @@ import pandas as pd
 
 from sayable._analysis.bootstrap import Floats, Rows, bootstrap_interval
 from sayable._analysis.folds import group_folds, out_of_fold
-from sayable._predictors.features import IN_CONTEXT, is_context_feature
+from sayable._predictors.features import IN_CONTEXT
 from sayable._predictors.predictor import (
     ALONE,
     Predictor,
@@ -33,11 +33,12 @@ class Sample:
     groups: np.ndarray
     alone: Floats
     in_context: Floats
+    # See Sources.context_features.
+    context_features: tuple[str, ...] = ("context.",)
 
     def take(self, rows: Rows) -> "Sample":
-        return Sample(
-            self.features.iloc[rows], self.groups[rows], self.alone[rows], self.in_context[rows]
-        )
+        parts = {name: getattr(self, name)[rows] for name in ("groups", "alone", "in_context")}
+        return replace(self, features=self.features.iloc[rows], **parts)
 
     @property
     def rated_alone(self) -> Rows:
@@ -75,7 +76,7 @@ def fit_predictor(
 def fit_sample(sample: Sample, *, seed: int) -> tuple[Regression, Regression | None]:
     """The regression for a sentence alone and, given such ratings, the one for it in context."""
     part = sample.take(sample.rated_alone)
-    names = [name for name in part.features if not is_context_feature(name)]
+    names = [name for name in part.features if not name.startswith(sample.context_features)]
     alone = fit_regression(part.features[names], part.alone, part.groups, seed=seed)
     if len(set((part := sample.take(sample.rated_in_context)).groups)) < 2:
         return alone, None

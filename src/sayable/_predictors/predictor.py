@@ -46,7 +46,8 @@ class Predictor(Settings):
         if self.scale[0] >= self.scale[1]:
             raise ValueError("the scale should run from a lower number to a higher one")
         names = feature_names(self.sources.scorers, self.sources.judges)
-        for regression, known in ((self.alone, names), (self.in_context, [*names, ALONE])):
+        alone = [name for name in names if not name.startswith(self.sources.context_features)]
+        for regression, known in ((self.alone, alone), (self.in_context, [*names, ALONE])):
             if regression and (unknown := regression.terms.keys() - set(known)):
                 raise ValueError(f"none of its models gives {min(unknown)!r}. Fit it again")
         return self

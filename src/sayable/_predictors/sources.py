@@ -26,6 +26,7 @@ class JudgeSource(Source):
     user: str = Field(pattern=r"\{sentence\}")
     opening: str = ""
     labels: tuple[str, ...] = Field(min_length=2)
+    only_in_context: bool = False
 
     def question(self, sentence: str) -> Question:
         user = self.user.replace("{sentence}", sentence)
@@ -46,6 +47,12 @@ class Sources(Settings):
             if name not in self.scorers:
                 raise ValueError(f"there is no scorer {name!r}. {suggest(name, self.scorers)}")
         return self
+
+    @property
+    def context_features(self) -> tuple[str, ...]:
+        """How the names of those features begin that only a sentence in context has."""
+        judges = (f"judges.{name}." for name, judge in self.judges.items() if judge.only_in_context)
+        return ("context.", *judges)
 
 
 def known_level(level: str) -> str:

@@ -66,7 +66,8 @@ class Evidence:
         passages = [Passage(text) for text in texts]
         total = sum(engine.estimate(passages).tokens for engine in self._scorers.values())
         for name, judge in self.sources.judges.items():
-            total += self._judges[name].estimate([judge.question(text) for text in texts]).tokens
+            if not judge.only_in_context:
+                total += self._judges[name].estimate(list(map(judge.question, texts))).tokens
         return total
 
     def gather(
@@ -78,15 +79,17 @@ class Evidence:
         usable = [n for n, status in enumerate(statuses) if status == "ok"]
         read = [_as_read(shown[n], texts[n]) for n in usable]
         rows: list[dict[str, float]] = [{} for _ in shown]
-        for n, found in zip(usable, self._features(read, progress), strict=True):
+        given = [_has_context(shown[n]) for n in usable]
+        for n, found in zip(usable, self._features(read, given, progress), strict=True):
             statuses[n], rows[n] = found
         names = feature_names(self._scorers, self._judges)
-        given = [bool(p.before or p.after) and p.context_tokens != 0 for p in shown]
         features = pd.DataFrame(rows, columns=names, dtype=float)
-        return features.assign(**{IN_CONTEXT: np.array(given, dtype=bool)}), statuses
+        return features.assign(
+            **{IN_CONTEXT: np.array([_has_context(p) for p in shown], dtype=bool)}
+        ), statuses
 
     def _features(
-        self, read: list[Passage], progress: Progress
+        self, read: list[Passage], has_context: list[bool], progress: Progress
     ) -> list[tuple[Status, dict[str, float]]]:
         flat = [text for passage in read for text in (passage.text, passage.before)]
         cased = with_capitals(flat, lambda asked: self._continued(asked, progress))
@@ -98,20 +101,19 @@ class Evidence:
             for passage, text, before in zip(read, texts, befores, strict=True)
         ]
         in_context = self._score(sources.context, passages, progress)
-        judged = {
-            name: _answers(
-                Work(self._judges[name], self._store),
-                [judge.question(text) for text in texts],
-                judge.model,
-                progress,
+        judged = {}
+        for name, judge in sources.judges.items():
+            asked = [n for n, given in enumerate(has_context) if given or not judge.only_in_context]
+            questions = [judge.question(texts[n]) for n in asked]
+            found = _answers(
+                Work(self._judges[name], self._store), questions, judge.model, progress
             )
-            for name, judge in sources.judges.items()
-        }
+            judged[name] = dict(zip(asked, found, strict=True))
         return [
             self._row(
                 text,
                 {name: results[n] for name, results in scored.items()},
-                {name: results[n] for name, results in judged.items()},
+                {name: results[n] for name, results in judged.items() if n in results},
                 in_context[n],
             )
             for n, text in enumerate(texts)
@@ -170,6 +172,10 @@ class Evidence:
             *(source.model, source.revision, newest.version),
         )
         return newest.revision
+
+
+def _has_context(passage: Passage) -> bool:
+    return bool(passage.before or passage.after) and passage.context_tokens != 0
 
 
 def _status(text: str) -> Status:

@@ -76,7 +76,8 @@ def fit(
         evidence = Evidence(level_sources(level), Resources(connection), device=spec.device)
         features, statuses = evidence.gather([passages[n] for n in rated], progress)
     warn_of_statuses(statuses)
-    sample = Sample(features, groups[rated], shares["none"][rated], shares["context"][rated])
+    means = shares["none"][rated], shares["context"][rated]
+    sample = Sample(features, groups[rated], *means, evidence.sources.context_features)
     sample = sample.take(ok := np.flatnonzero(np.array(statuses) == "ok"))
     left = {"none": sample.alone, "context": sample.in_context}
     _require_groups(item_set, sample.groups, left, columns)
