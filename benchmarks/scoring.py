@@ -15,7 +15,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from _arithmetic import causal_operations, masked_operations, print_share, recorded
-from _harness import DATA, SAYABLE, machine, measured, timed, verdict
+from _harness import SAYABLE, machine, measured, timed, verdict
+from _rated import bll2018
 from transformers import AutoTokenizer
 
 from sayable._run.engines import Resources, scorer_engine
@@ -27,12 +28,10 @@ GPT2, BERT = "openai-community/gpt2", "google-bert/bert-base-uncased"
 CONTEXT_TOKENS = 256
 
 
-def bll2018(sources):
-    table = pd.read_csv(DATA / "human/bll2018/processed_ratings.csv", keep_default_na=False)
-    table = table[table["ID"].isin(table["ID"].unique()[:sources])]
-    return [
-        (b.strip(), s.strip()) for b, s in zip(table["Pre-Context"], table["Sentence"], strict=True)
-    ]
+def first_rows(sources):
+    table = bll2018()
+    table = table[table["group"].isin(table["group"].unique()[:sources])]
+    return [(row.before.strip(), row.text.strip()) for row in table.itertuples()]
 
 
 def race(name, model, rows, *, target, python, batch_sizes, trial):
@@ -101,7 +100,7 @@ def main():
     parser.add_argument("--masked-python", default=sys.executable)
     parser.add_argument("--only", nargs="+", default=["context", "alone", "masked", "memory"])
     options = parser.parse_args()
-    rows = bll2018(options.sources)
+    rows = first_rows(options.sources)
     alone = [("", text) for _, text in rows]
     print(machine())
     if "context" in options.only:

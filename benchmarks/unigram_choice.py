@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from _harness import DATA
+from _rated import bll2018, smog
 
 from sayable._core.progress import silent
 from sayable._run.engines import Resources, lazy_model, scorer_engine
@@ -27,15 +28,6 @@ class WithoutPunctuation(WordFrequencies):
     def logprobs(self, text, ids):
         kept = [word for word in words(text, "en") if any(map(str.isalnum, word))]
         return super().logprobs(" ".join(kept), ids)
-
-
-def rated_sets():
-    bll = pd.read_csv(DATA / "human/bll2018/processed_ratings.csv", keep_default_na=False)
-    smog = pd.read_csv(DATA / "human/smog/enwiki.csv", sep="\t", quoting=3, keep_default_na=False)
-    means = [
-        np.mean([float(r) for r in cell.split(",")]) for cell in bll["Without-Context Ratings"]
-    ]
-    return {"bll2018": (bll["Sentence"], means), "smog": (smog["text"], smog["mean_rating"])}
 
 
 def candidates(spec, resources):
@@ -60,8 +52,8 @@ def main():
     with open_store(parser.parse_args().store) as store:
         work = Work(scorer_engine(spec, Resources(store)), store)
         sets = {
-            name: ([work.add(Passage(text.strip())) for text in texts], people)
-            for name, (texts, people) in rated_sets().items()
+            name: ([work.add(Passage(text.strip())) for text in rows["text"]], rows["rating"])
+            for name, rows in (("bll2018", bll2018()), ("smog", smog()))
         }
         work.complete("GPT-2", silent)
         for label, unigrams in candidates(spec, Resources(store)).items():

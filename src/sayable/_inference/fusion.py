@@ -34,12 +34,14 @@ class _GPT2MLP(nn.Module):
 
 def fuse(model: Any) -> None:
     on_cpu = model.device.type == "cpu" and model.dtype == torch.float32
+    # With AVX2 alone, oneDNN's products are slower than MKL's by more than fusing saves.
+    wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
     for parent in list(model.modules()):
         for name, child in parent.named_children():
             kind = type(child).__name__
             if kind in _UNFUSED_GELUS:
                 setattr(parent, name, nn.GELU(approximate="tanh"))
-            elif kind == "GPT2MLP" and on_cpu:
+            elif kind == "GPT2MLP" and on_cpu and wide:
                 setattr(parent, name, _fused_if_exact(child))
     # Freeing one large block makes glibc keep blocks up to that size for reuse. Otherwise every
     # activation is mapped afresh, and its pages are faulted in again.
