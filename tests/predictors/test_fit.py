@@ -65,11 +65,11 @@ def test_a_fitted_predictor_gives_new_sentences_ratings_on_its_own_scale(fitted)
 
 def test_rows_that_cannot_be_rated_get_a_status_and_no_value(fitted, caplog):
     known = rated(60)["text"][0]
-    texts = [known, "", "dog " * 300, "Zxqv blorp fnargle."]
+    texts = [known, "...", "dog " * 300, "Zxqv blorp fnargle."]
     found = sayable.predict(texts, predictor=fitted[0])
     assert found["status"].tolist() == ["ok", "refused", "too_long", "ok"]
     assert found[["acceptability", "low", "high"]].count(axis=1).tolist() == [3, 0, 0, 3]
-    assert "fitted to ratings of 1 of these" in caplog.text and "In 1 rows, half" in caplog.text
+    assert "fitted to ratings of 1 of these" in caplog.text and "such as 'Zxqv" in caplog.text
     assert sayable.predict(["dog " * 300], predictor=fitted[0])["status"].item() == "too_long"
 
 
@@ -81,7 +81,8 @@ def test_a_predictor_rates_in_a_study_as_it_does_alone(fitted, tmp_path, cli):
         f'raters.mine = {{ kind = "predictor", path = {json.dumps(str(fitted[0]))} }}\n'
     )
     assert sayable.check(tmp_path / "study.toml").calls["calls"].sum() == 8
-    assert cli("run", tmp_path / "study.toml", "--out", tmp_path / "out").exit_code == 0
+    result = cli("run", tmp_path / "study.toml", "--out", tmp_path / "out")
+    assert result.exit_code == 0 and "no evidence of an effect" in result.stderr
     ratings = pd.read_csv(tmp_path / "out" / "ratings.csv")
     assert set(ratings["measure"]) == {"acceptability"}
     for condition, shown in (("none", items["text"]), ("context", items)):
@@ -96,8 +97,10 @@ def test_a_predictor_rates_in_a_study_as_it_does_alone(fitted, tmp_path, cli):
     ("table", "options", "message"),
     [
         (rated(20), {}, "a fit needs 30"),
-        (rated(60).assign(group=np.arange(60) // 3), {}, "20 sentences or groups"),
-        (pd.concat([rated(20)] * 3), {}, "20 sentences or groups"),
+        (rated(60).assign(group=np.arange(60) // 3), {}, "and has 20"),
+        (pd.concat([rated(20)] * 3), {}, "and has 20"),
+        (rated(60).assign(alone=""), {}, "and has 0"),
+        (rated(60), {"rating": None}, "should be a valid string"),
         (rated(60).assign(alone=3), {}, "all ratings are the same"),
         (rated(60), {"scale": (1, 4)}, "1 to 4"),
         (rated(60), {"rating": "alnoe"}, "Did you mean 'alone'"),
@@ -110,6 +113,15 @@ def test_ratings_that_cannot_be_fitted_are_refused(table, options, message, tmp_
             table, out=tmp_path / "p.json", **{"rating": "alone", "scale": (1, 7)} | options
         )
     assert not (tmp_path / "p.json").exists()
+
+
+def test_a_row_for_each_participant_is_pooled_and_blank_rows_join_no_groups(tmp_path, caplog):
+    wide = rated(35).assign(group=range(35))
+    long = wide.assign(alone=wide["alone"].str.split(", ")).explode("alone")
+    long = pd.concat([long, wide.assign(text="")])
+    found = [sayable.fit(t, rating="alone", scale=(1, 7), out=tmp_path / "p") for t in (wide, long)]
+    pd.testing.assert_frame_equal(*found)
+    assert found[1]["groups"].item() == 35 and "pooled with it: 35" in caplog.text
 
 
 def test_fit_does_not_write_over_its_input(tmp_path):

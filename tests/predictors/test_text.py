@@ -17,6 +17,9 @@ from sayable._predictors.spacing import detokenised
         ("it cost $ 5 -lrb- about 3 % -rrb- .", "it cost $5 (about 3%)."),
         ("the girls ' father is a well @-@ known man", "the girls' father is a well-known man"),
         ("It’s  “fine”.", 'It\'s "fine".'),
+        ("i don &apos;t know ` the boys ' .", "i don't know 'the boys'."),
+        ("That is all , ” he said , “ for now .", 'That is all," he said, "for now.'),
+        ('The 5" nail can not only bend, as 6" ones do.',) * 2,
         ("Use .NET 4.5, then stop.", "Use .NET 4.5, then stop."),
     ],
 )

@@ -6,6 +6,8 @@ from numpy.typing import ArrayLike
 from sayable._analysis.bootstrap import Floats, Rows
 from sayable._analysis.folds import group_folds, out_of_fold
 
+_ROUNDING = 0.25
+
 
 def morcela_terms(logprob: Floats, norm_lp: Floats, slor: Floats) -> Floats:
     """log P / L, log U / L and 1 / L for each item, recovered from three of its measures.
@@ -15,7 +17,10 @@ def morcela_terms(logprob: Floats, norm_lp: Floats, slor: Floats) -> Floats:
     with np.errstate(divide="ignore", invalid="ignore"):
         log_u = -logprob / norm_lp
         terms = np.column_stack([logprob, log_u, np.ones_like(log_u)])
-        terms *= (slor / (logprob - log_u))[:, None]
+        length = (logprob - log_u) / slor
+        # Measures that a file has rounded would give one length as many.
+        whole = np.abs(length - length.round()) < _ROUNDING
+        terms /= np.where(whole, length.round(), length)[:, None]
     return np.where(np.isfinite(terms).all(axis=1, keepdims=True), terms, np.nan)
 
 

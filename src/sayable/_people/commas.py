@@ -25,7 +25,7 @@ def decimal_commas(cells: Sequence[str], spec: HumanSpec) -> tuple[bool, str]:
         return False, ""
     if spec.continuous:
         return True, (
-            f"{pairs[0]!r} is read as one rating with a decimal comma, since continuous = true. "
+            f"{pairs[0]!r} is read as one rating with a decimal comma, as ratings are continuous. "
             "If such cells are lists, put a space after each comma."
         ) if lists else ""
     if lists:

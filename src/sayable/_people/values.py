@@ -15,7 +15,7 @@ _BINARY = {"false": 0, "true": 1, "no": 0, "yes": 1, "unacceptable": 0, "accepta
 
 
 class RatingReader:
-    """``at`` is the rater's place in the study file."""
+    """``at`` is the rater's place in the study file, and empty where there is no study."""
 
     def __init__(self, spec: HumanSpec, at: str, *, fractions: bool = False) -> None:
         self._low, self._high = spec.scale
@@ -37,16 +37,15 @@ class RatingReader:
         if labelled := _LABELLED.fullmatch(text):
             text, from_zero = labelled[1] or labelled[2], False
         if not re.fullmatch(_NUMBER, text):
-            raise InputError(
-                f"{where}: {answer[:60]!r} is not a rating. Correct it, or say what it stands for "
-                f'in {self._at}, as in labels = {{ "very natural" = {self._high} }}.'
-            )
+            example = f'labels = {{ "very natural" = {self._high} }}'
+            other = self._at and f", or say what it stands for in {self._at}, as in {example}"
+            raise InputError(f"{where}: {answer[:60]!r} is not a rating. Correct it{other}.")
         value = float(text.replace(",", ".")) + (self._low if from_zero else 0)
         shown = f"{value:g}" + (f" (saved as {text}, counting from 0)" if from_zero else "")
         if not self._low <= value <= self._high:
             raise InputError(
                 f"{where}: the rating {shown} is off the scale of {self._low} to {self._high}. "
-                f"Correct it, or set the scale that was used in {self._at}."
+                f"Correct it, or set the scale that was used in {self._at or '--scale'}."
             )
         if not value.is_integer() and not self._fractions:
             raise InputError(

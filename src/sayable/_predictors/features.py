@@ -16,8 +16,6 @@ from sayable._core.prompts import Span
 IN_CONTEXT = "context.given"
 """Whether the sentence has text before or after it. It picks the regression, and has no weight."""
 
-RARE_SHARE = "words.rare_share"
-
 _UNIT = re.compile(r"\w+(?:['.,]\w+)*|[^\w\s]+")
 _COMMON = math.log(1e-3)
 _RARE = math.log(1e-6)

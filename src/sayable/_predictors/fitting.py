@@ -17,12 +17,12 @@ from sayable._predictors.predictor import (
     Provenance,
     predict_shares,
     sentence_hash,
-    with_alone,
 )
 from sayable._predictors.regression import Regression, fit_regression
 from sayable._predictors.sources import Sources
 
 LEAST_GROUPS = 30
+_STACKING_FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -75,13 +75,24 @@ def fit_predictor(
 
 def fit_sample(sample: Sample, *, seed: int) -> tuple[Regression, Regression | None]:
     """The regression for a sentence alone and, given such ratings, the one for it in context."""
+    alone, part = _fit_alone(sample, seed), sample.take(sample.rated_in_context)
+    if len(set(part.groups)) < 2:
+        return alone, None
+
+    def held_out_odds(_: Rows, held_out: Rows) -> Floats:
+        others = np.flatnonzero(~np.isin(sample.groups, part.groups[held_out]))
+        return _fit_alone(sample.take(others), seed).log_odds(part.features.iloc[held_out])
+
+    # From fits that have not seen the sentence, or the intervals would be too narrow.
+    odds = out_of_fold(held_out_odds, group_folds(part.groups, folds=_STACKING_FOLDS, seed=seed))
+    features = part.features.assign(**{ALONE: odds}).drop(columns=IN_CONTEXT)
+    return alone, fit_regression(features, part.in_context, part.groups, seed=seed, free=[ALONE])
+
+
+def _fit_alone(sample: Sample, seed: int) -> Regression:
     part = sample.take(sample.rated_alone)
     names = [name for name in part.features if not name.startswith(sample.context_features)]
-    alone = fit_regression(part.features[names], part.alone, part.groups, seed=seed)
-    if len(set((part := sample.take(sample.rated_in_context)).groups)) < 2:
-        return alone, None
-    features = with_alone(alone, part.features).drop(columns=IN_CONTEXT)
-    return alone, fit_regression(features, part.in_context, part.groups, seed=seed, free=[ALONE])
+    return fit_regression(part.features[names], part.alone, part.groups, seed=seed)
 
 
 def predict_both(regressions: tuple[Regression, Regression | None], sample: Sample) -> Floats:
@@ -111,7 +122,8 @@ def accuracy(sample: Sample, predicted: Floats, *, width: float, seed: int) -> l
             true, (expected, low, high) = ratings[rated], predicted[rated, n].T
             r, ci_low, ci_high = pearson(expected, true, sample.groups[rated], seed=seed)
             rows.append(
-                {"ratings": name, "n": len(rated), "pearson": r, "ci_low": ci_low}
+                {"ratings": name, "n": len(rated), "groups": len(set(sample.groups[rated]))}
+                | {"pearson": r, "ci_low": ci_low}
                 | {
                     "ci_high": ci_high,
                     "rmse": width * float(np.mean((expected - true) ** 2)) ** 0.5,

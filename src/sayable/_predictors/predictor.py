@@ -72,12 +72,9 @@ def predict_shares(
 ) -> Floats:
     shares = alone.predict(features)
     if in_context is not None and len(rows := np.flatnonzero(features[IN_CONTEXT])):
-        shares[rows] = in_context.predict(with_alone(alone, features.iloc[rows]))
+        shown = features.iloc[rows]
+        shares[rows] = in_context.predict(shown.assign(**{ALONE: alone.log_odds(shown)}))
     return shares
-
-
-def with_alone(alone: Regression, features: pd.DataFrame) -> pd.DataFrame:
-    return features.assign(**{ALONE: alone.log_odds(features)})
 
 
 def sentence_hash(text: str) -> str:

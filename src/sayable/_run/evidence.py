@@ -79,17 +79,17 @@ class Evidence:
         usable = [n for n, status in enumerate(statuses) if status == "ok"]
         read = [_as_read(shown[n], texts[n]) for n in usable]
         rows: list[dict[str, float]] = [{} for _ in shown]
-        given = [_has_context(shown[n]) for n in usable]
+        given = [has_context(shown[n]) for n in usable]
         for n, found in zip(usable, self._features(read, given, progress), strict=True):
             statuses[n], rows[n] = found
         names = feature_names(self._scorers, self._judges)
         features = pd.DataFrame(rows, columns=names, dtype=float)
         return features.assign(
-            **{IN_CONTEXT: np.array([_has_context(p) for p in shown], dtype=bool)}
+            **{IN_CONTEXT: np.array([has_context(p) for p in shown], dtype=bool)}
         ), statuses
 
     def _features(
-        self, read: list[Passage], has_context: list[bool], progress: Progress
+        self, read: list[Passage], with_context: list[bool], progress: Progress
     ) -> list[tuple[Status, dict[str, float]]]:
         flat = [text for passage in read for text in (passage.text, passage.before)]
         cased = with_capitals(flat, lambda asked: self._continued(asked, progress))
@@ -103,7 +103,9 @@ class Evidence:
         in_context = self._score(sources.context, passages, progress)
         judged = {}
         for name, judge in sources.judges.items():
-            asked = [n for n, given in enumerate(has_context) if given or not judge.only_in_context]
+            asked = [
+                n for n, given in enumerate(with_context) if given or not judge.only_in_context
+            ]
             questions = [judge.question(texts[n]) for n in asked]
             found = _answers(
                 Work(self._judges[name], self._store), questions, judge.model, progress
@@ -174,12 +176,15 @@ class Evidence:
         return newest.revision
 
 
-def _has_context(passage: Passage) -> bool:
-    return bool(passage.before or passage.after) and passage.context_tokens != 0
+def has_context(passage: Passage) -> bool:
+    """A placeholder such as a dash is none."""
+    return any(map(str.isalnum, passage.before + passage.after)) and passage.context_tokens != 0
 
 
 def _status(text: str) -> Status:
-    return "refused" if not units(text) else "too_long" if len(text) > _MOST_CHARACTERS else "ok"
+    if not any(map(str.isalpha, text)):
+        return "refused"
+    return "too_long" if len(text) > _MOST_CHARACTERS else "ok"
 
 
 def _as_read(passage: Passage, text: str) -> Passage:

@@ -7,16 +7,13 @@ import pandas as pd
 
 from sayable._core.progress import Progress
 from sayable._core.ratings import ACCEPTABILITY
-from sayable._predictors.features import IN_CONTEXT, RARE_SHARE
+from sayable._predictors.language import seems_foreign
 from sayable._predictors.predictor import level_path, read_predictor
 from sayable._predictors.sources import DEFAULT_LEVEL, Source
 from sayable._run.engines import Resources
-from sayable._run.evidence import Evidence
+from sayable._run.evidence import Evidence, has_context
 from sayable._scorers.passages import Passage
 from sayable._study.predictors import PredictorSpec
-
-# English that people rated stays far below this share of rare words.
-_FOREIGN = 0.5
 
 
 class Predicting:
@@ -42,13 +39,17 @@ class Predicting:
 
     def predict(self, passages: Sequence[Passage], progress: Progress) -> pd.DataFrame:
         """``acceptability``, ``low``, ``high`` and ``status`` for each passage."""
-        features, statuses = self.evidence.gather(passages, progress)
+        alone = self.predictor.in_context is None
+        read = [Passage(passage.text) for passage in passages] if alone else passages
+        features, statuses = self.evidence.gather(read, progress)
         values = pd.DataFrame(
             self.predictor.predict(features), columns=[ACCEPTABILITY, "low", "high"]
         )
         found = values.assign(status=statuses)
         found.loc[found["status"] != "ok", values.columns] = float("nan")
-        self.warnings = self._cautions(features, [passage.text for passage in passages])
+        self.warnings = self._cautions(
+            [p for p, s in zip(passages, statuses, strict=True) if s == "ok"]
+        )
         return found
 
     @property
@@ -56,18 +57,18 @@ class Predicting:
         sources = self.evidence.sources
         return [*sources.scorers.values(), *sources.judges.values()]
 
-    def _cautions(self, features: pd.DataFrame, texts: list[str]) -> list[str]:
-        cautions = []
-        if fitted := self.predictor.count_fitted(set(texts)):
+    def _cautions(self, passages: list[Passage]) -> list[str]:
+        cautions, texts = [], {passage.text for passage in passages}
+        if fitted := self.predictor.count_fitted(texts):
             cautions.append(
                 f"The predictor was fitted to ratings of {fitted:,} of these sentences, so it "
                 "agrees with those ratings better than it would with new ones."
             )
-        if self.predictor.in_context is None and features[IN_CONTEXT].any():
+        if self.predictor.in_context is None and any(map(has_context, passages)):
             cautions.append("The predictor was fitted without context, and ignores it.")
-        if foreign := int((features[RARE_SHARE] >= _FOREIGN).sum()):
+        if foreign := sorted(filter(seems_foreign, texts)):
             cautions.append(
-                f"In {foreign:,} rows, half of the words or more are rare or unknown in English. "
-                "The predictor is for English sentences, so do not rely on those rows."
+                f"The predictor is for English, which {len(foreign):,} of the sentences may not "
+                f"be, such as {foreign[0][:60]!r}. Do not rely on their values."
             )
         return cautions

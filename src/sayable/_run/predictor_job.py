@@ -1,6 +1,6 @@
 """A predictor's part of a run."""
 
-from dataclasses import replace
+from collections.abc import Callable
 
 import pandas as pd
 
@@ -8,9 +8,10 @@ from sayable._core.manifest import PromptExample, RaterInfo
 from sayable._core.progress import Progress
 from sayable._core.ratings import ACCEPTABILITY, ORIGINAL
 from sayable._run.engines import Resources
+from sayable._run.evidence import has_context
 from sayable._run.job import PLAN_COLUMNS, Rated, ratings_frame, row_start
 from sayable._run.predictor import Predicting
-from sayable._scorers.passages import passage
+from sayable._scorers.passages import Passage, passage
 from sayable._study.predictors import PredictorSpec
 from sayable._study.study import Study
 
@@ -32,18 +33,25 @@ class PredictorJob:
         return ()
 
     def cautions(self) -> tuple[str, ...]:
-        cued = dict.fromkeys(s.condition.name for s in self._stimuli if s.cues)
-        if not cued:
-            return ()
-        return (
-            f"{self._name} reads no domain cues, so those of {', '.join(cued)} cannot move it.",
-        )
+        found, name = [], self._name
+        if cued := self._conditions(lambda shown: bool(shown.prefix)):
+            found.append(f"{name} reads no cue or prefix, so those of {cued} cannot move it.")
+        if self._predicting.predictor.in_context and (shown := self._conditions(has_context)):
+            found.append(
+                f"{name} was fitted to how people's ratings change in a real context, and reads "
+                f"only the text before. Its changes under {shown} mostly repeat that, and are no "
+                "evidence of an effect in these items."
+            )
+        return tuple(found)
+
+    def _conditions(self, test: Callable[[Passage], bool]) -> str:
+        return ", ".join(dict.fromkeys(s.condition.name for s in self._stimuli if test(passage(s))))
 
     def verify(self) -> None:
         self._predicting.evidence.verify()
 
     def complete(self, progress: Progress) -> None:
-        passages = [replace(passage(stimulus), prefix="") for stimulus in self._stimuli]
+        passages = [passage(stimulus) for stimulus in self._stimuli]
         self._found = self._predicting.predict(
             passages, lambda task, done, total: progress(f"{self._name}, {task}", done, total)
         )

@@ -23,7 +23,7 @@ Items: TypeAlias = PathLike | pd.DataFrame | Iterable[str]
 """A file, a DataFrame, or sentences in a list or a Series."""
 
 # The reader skips wholly empty rows, but a caller's own table must come back whole.
-_ROW = "sayable row"
+_ROW = "(row)"
 
 
 def given(**options: Any) -> dict[str, Any]:

@@ -35,6 +35,7 @@ def fitted_morcela(data: ReportData) -> Section | None:
         # A fold without a fit would leave an r over the items that happen to suit.
         if np.isfinite(values[used]).all():
             beta, gamma = fit_morcela(seen, ratings)
+            gamma = gamma if np.ptp(seen[:, 2]) else np.nan
             held_out = Scores((rater, MORCELA, condition), values, binary=False)
             rows.append(alignment([held_out], [human], draws).assign(beta=beta, gamma=gamma))
     if not rows or (table := pd.concat(rows, ignore_index=True)).empty:
@@ -55,7 +56,8 @@ def fitted_morcela(data: ReportData) -> Section | None:
         "MORCELA",
         introduction=(
             "MORCELA is (log P − β log U + γ) / L, which is slor where β is 1 and γ is 0. Unlike "
-            "the other measures, it is fitted to people’s ratings."
+            "the other measures, it is fitted to people’s ratings. It is left out where, in some "
+            "fold, those do not rise with log P, and γ where all sentences have one length."
         ),
         tables=[Table("morcela", table, [view])],
         methods=[
