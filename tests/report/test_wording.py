@@ -8,7 +8,6 @@ from sayable._core.stimuli import BINARY
 from sayable._report.latex import latex_tables
 from sayable._report.page import render_page
 from sayable._report.section import Section
-from sayable._report.views import views_of
 from sayable._report.wording import listed, number, p_value, percent, points
 from tests.report.simulated import Analysis, every_kind, patterns, rows
 
@@ -99,8 +98,7 @@ def test_any_part_of_a_study_is_reported_without_a_stray_nan(seed, kept, failing
         Section(s.title, s.introduction, s.findings, tables=s.tables) for s in found.sections
     ]
     page = render_page(found.data, sections, [found.warnings, found.methods], out=None)
-    latex = "".join(latex_tables(t.name, views_of(t)) for s in sections for t in s.tables)
-    assert not {"nan", "NaN", "inf", "None"} & set(
-        (page.partition("<script")[0] + latex).replace(">", " ").replace("<", " ").split()
-    )
+    latex = "".join(latex_tables(t.name, t.views) for s in sections for t in s.tables)
+    text = (page.partition("<script")[0] + latex).replace("None of the", "")
+    assert not {"nan", "NaN", "inf", "None"} & set(text.replace(">", " ").replace("<", " ").split())
     assert ("no usable answers, so" in found.warnings) == found.data.ratings["value"].isna().all()

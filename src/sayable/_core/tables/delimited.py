@@ -44,9 +44,9 @@ def read_delimited(text: TextIO, name: str, suffix: str, options: Options) -> Gr
 
     if separator == "\t":
         widths = [line.count("\t") + 1 for line in sample[:SAMPLE_ROWS] if "\t" in line] or [1]
-        dialect = Dialect(
-            separator, quotes_enclose_cells(lines(), separator, max(widths, key=widths.count))
-        )
+        # Where most cells span lines, only the header shows a whole row.
+        width = max(widths[0], max(widths, key=widths.count))
+        dialect = Dialect(separator, quotes_enclose_cells(lines(), separator, width))
     elif separator:
         dialect = Dialect(separator, padded=is_padded(sample[skipped:], separator, options))
     else:
