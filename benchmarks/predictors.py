@@ -1,6 +1,6 @@
 """Fits the predictors of `sayable predict` to bll2018 and smog, and measures them.
 
-The models' outputs take over an hour on 2 cores, and are kept in --store. --write replaces the
+The models' outputs take about an hour on 2 cores, and are kept in --store. --write replaces the
 predictors that the package ships.
 """
 
@@ -35,10 +35,18 @@ from sayable._store.database import open_store
 
 SEED = 24
 RATINGS = (
-    "people’s ratings of 500 sentences from Bernardy, Lappin and Lau (2018) and of 2,500 from Lau, "
+    "people’s ratings of 500 sentences from Bernardy, Lappin and Lau (2018) and of {:,} from Lau, "
     "Clark and Lappin (2017)"
 )
+# Of 574, drawn at random. The best level's models would take another core-hour for the rest.
+SMOG_GROUPS = {"best": 150}
 MIDPOINT = 2.5
+
+
+def smog_for(level):
+    table = smog()
+    drawn = np.random.default_rng(SEED).permutation(table["group"].unique())
+    return table[table["group"].isin(drawn[: SMOG_GROUPS.get(level)])]
 
 
 def gathered(evidence, table):
@@ -119,7 +127,7 @@ def on_other_spellings(evidence, predictor, table):
 def measure(level, store, *, write):
     print(f"\n{level}")
     evidence = Evidence(level_sources(level), Resources(store))
-    table = pd.concat([bll2018(), smog()], keys=["bll2018", "smog"])
+    table = pd.concat([bll2018(), smog_for(level)], keys=["bll2018", "smog"])
     shares = [(table[name].to_numpy() - 1) / 3 for name in ("rating", "rating_in_context")]
     features, groups = gathered(evidence, table), table["group"].to_numpy()
     sample = Sample(features, groups, *shares, evidence.sources.context_features)
@@ -130,7 +138,8 @@ def measure(level, store, *, write):
         predicted = predict_both(fit_sample(parts[fitted], seed=SEED), parts[tested])
         show(f"{tested}, fitted to {fitted}", parts[tested], predicted)
     single_measures(parts["bll2018"], parts["smog"])
-    described = {"scale": (1, 4), "texts": table["text"], "ratings": RATINGS, "seed": SEED}
+    ratings = RATINGS.format(len(rows["smog"]))
+    described = {"scale": (1, 4), "texts": table["text"], "ratings": ratings, "seed": SEED}
     predictor = fit_predictor(sample, held_out, sources=evidence.sources, **described)
     if write:
         write_predictor(predictor, level_path(level))
@@ -163,7 +172,7 @@ def main():
                 if "cola" in options.only:
                     on_cola(evidence, predictor)
                 if "spelling" in options.only:
-                    on_other_spellings(evidence, predictor, smog())
+                    on_other_spellings(evidence, predictor, smog_for("best"))
         if "speed" in options.only:
             speed(level)
 

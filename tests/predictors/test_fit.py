@@ -65,7 +65,7 @@ def test_a_fitted_predictor_gives_new_sentences_ratings_on_its_own_scale(fitted)
 
 def test_rows_that_cannot_be_rated_get_a_status_and_no_value(fitted, caplog):
     known = rated(60)["text"][0]
-    texts = [known, "...", "dog " * 300, "Zxqv blorp fnargle."]
+    texts = [known, "", "dog " * 300, "Zxqv blorp fnargle."]
     found = sayable.predict(texts, predictor=fitted[0])
     assert found["status"].tolist() == ["ok", "refused", "too_long", "ok"]
     assert found[["acceptability", "low", "high"]].count(axis=1).tolist() == [3, 0, 0, 3]

@@ -182,7 +182,7 @@ def has_context(passage: Passage) -> bool:
 
 
 def _status(text: str) -> Status:
-    if not any(map(str.isalpha, text)):
+    if not units(text):
         return "refused"
     return "too_long" if len(text) > _MOST_CHARACTERS else "ok"
 
