@@ -19,7 +19,7 @@ def empty_folder(tmp_path, monkeypatch):
 
 
 def test_readme(cli):
-    good, bad = follow(ROOT / "README.md", cli)["judged"]["p_acceptable"]
+    good, bad = follow(ROOT / "README.md", cli)["scores"]["slor"]
     assert good > bad
 
 
