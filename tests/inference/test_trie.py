@@ -37,6 +37,14 @@ def test_batches_hold_every_row_once_within_the_budget(lengths, budget, padding)
         assert padding or len(set(widths)) == 1
 
 
+def test_the_longest_go_first_and_the_first_half_is_about_half_the_work():
+    lengths = list(range(1, 201)) * 3
+    order = [n for batch in by_length(lengths, 250, padding=False) for n in batch]
+    assert lengths[order[0]] == 200
+    assert 0.4 < sum(lengths[n] for n in order[:300]) / sum(lengths) < 0.6
+    assert [n for n in order if lengths[n] == 150] == [149, 349, 549]
+
+
 @given(continuations)
 def test_covering_inputs_serve_every_continuation_and_none_is_spare(continuations):
     inputs, serving = covering(continuations)

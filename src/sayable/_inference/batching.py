@@ -1,6 +1,8 @@
 """Padded batches, for the models and tasks that cannot run as one stream."""
 
+import random
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 import torch
 
@@ -10,8 +12,17 @@ from sayable._inference.runner import Tokens
 def by_length(lengths: Sequence[int], budget: int, *, padding: bool = True) -> Iterator[list[int]]:
     """Indices in batches of about ``budget`` tokens, padding included.
 
-    The longest go first, so that a lack of memory shows at once.
+    The longest go first, so that a lack of memory shows at once. The other widths are mixed, so
+    that the pace so far predicts the time left. Without padding, a length's indices keep
+    their order.
     """
+    batches = _longest_first(lengths, budget, padding=padding)
+    runs = [list(run) for _, run in groupby(batches, key=lambda batch: lengths[batch[0]])]
+    for run in runs[:1] + random.Random(0).sample(runs[1:], len(runs[1:])):
+        yield from run
+
+
+def _longest_first(lengths: Sequence[int], budget: int, *, padding: bool) -> Iterator[list[int]]:
     batch: list[int] = []
     for n in sorted(range(len(lengths)), key=lambda n: -lengths[n]):
         width = lengths[batch[0]] if batch else 0
