@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from sayable import InputError
 from sayable._core.settings import validated
-from sayable._run.ray_cluster import Cluster, Machine
-from sayable._run.ray_plan import chunks, staffing
+from sayable._run.ray_actors.cluster import Cluster, Machine
+from sayable._run.ray_actors.plan import chunks, staffing
 from sayable._study.compute import LocalModel
 
 CPUS = Cluster((Machine(0, 0), Machine(8, 0), Machine(8, 0), Machine(8, 0)), local=False)

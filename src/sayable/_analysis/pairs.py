@@ -7,8 +7,8 @@ import pandas as pd
 
 from sayable._analysis.panels import LEVELS, blocks, pool_domains
 from sayable._analysis.rates import effects, rates
-from sayable._analysis.significance import McNemar, benjamini_hochberg
-from sayable._core.manifest import MinimalPair
+from sayable._analysis.significance import benjamini_hochberg
+from sayable._core.manifest import McNemar, MinimalPair
 from sayable._core.stimuli import NO_DOMAIN
 
 ALL_PHENOMENA = NO_DOMAIN

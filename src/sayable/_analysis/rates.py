@@ -9,7 +9,8 @@ import pandas as pd
 
 from sayable._analysis.intervals import clustered_mean, effective_size, tango, wilson
 from sayable._analysis.panels import blocks, differences, groups_of
-from sayable._analysis.significance import McNemar, benjamini_hochberg, mcnemar
+from sayable._analysis.significance import benjamini_hochberg, mcnemar
+from sayable._core.manifest import McNemar
 
 _BY = ("domain", "rater")
 

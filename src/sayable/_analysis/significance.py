@@ -1,14 +1,11 @@
 """McNemar's test, and Benjamini and Hochberg's adjustment."""
 
-from typing import Literal
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
 from sayable._analysis.bootstrap import Floats, Rows
-
-McNemar = Literal["exact", "chi2"]
+from sayable._core.manifest import McNemar
 
 
 def mcnemar(flips: Floats, groups: Rows, *, method: McNemar = "exact") -> float:

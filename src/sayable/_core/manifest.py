@@ -17,6 +17,7 @@ from sayable._core.stimuli import Scale
 FORMAT = 1
 
 RaterKind = Literal["prompt", "probability", "predictor", "human"]
+McNemar = Literal["exact", "chi2"]
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ class Manifest:
     pairs: tuple[MinimalPair, ...] = ()
     warnings: tuple[str, ...] = ()
     seed: int = 24
-    mcnemar: Literal["exact", "chi2"] = "exact"
+    mcnemar: McNemar = "exact"
     z_scores: bool = False
     participants: tuple[Screened, ...] = ()
 

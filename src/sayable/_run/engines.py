@@ -15,7 +15,7 @@ from sayable._judges.hosted.budget import Budget
 from sayable._judges.hosted.engine import HostedJudgeEngine
 from sayable._judges.local import LocalJudgeEngine
 from sayable._recurrent.folder import is_trained_folder
-from sayable._run.ray_engine import RayEngine
+from sayable._run.ray_actors.engine import RayEngine
 from sayable._scorers.local import LocalScorerEngine
 from sayable._scorers.passages import Passage
 from sayable._scorers.recurrent import RecurrentScorerEngine

@@ -5,11 +5,11 @@ from __future__ import annotations
 import logging
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, get_args
 
 from sayable._core.errors import InputError, suggest
 from sayable._core.files import PathLike
-from sayable._core.manifest import Manifest, read_manifest
+from sayable._core.manifest import Manifest, McNemar, read_manifest
 from sayable._core.progress import Progress, silent
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _log = logging.getLogger(__name__)
 
-_TESTS = ("exact", "chi2")
+_TESTS = get_args(McNemar)
 
 
 def report(
@@ -25,7 +25,7 @@ def report(
     *,
     out: PathLike,
     baseline: str | None = None,
-    mcnemar: Literal["exact", "chi2"] | None = None,
+    mcnemar: McNemar | None = None,
     z_scores: bool = False,
     encoding: str | None = None,
     separator: str | None = None,

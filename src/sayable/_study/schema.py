@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt
 
+from sayable._core.manifest import McNemar
 from sayable._core.settings import Settings
 from sayable._core.stimuli import ContextKind
 
@@ -85,7 +86,7 @@ class PromptSpec(Settings):
 
 
 class AnalysisSpec(Settings):
-    mcnemar: Literal["exact", "chi2"] = "exact"
+    mcnemar: McNemar = "exact"
     z_scores: bool = False
 
 

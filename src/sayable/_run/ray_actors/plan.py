@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from os.path import commonprefix
 
 from sayable._core.errors import InputError
-from sayable._run.ray_cluster import Cluster
+from sayable._run.ray_actors.cluster import Cluster
 from sayable._study.compute import LocalModel, RayOptions
 
 # A chunk is what a dead worker loses, but must be enough to keep its device busy.

@@ -9,9 +9,9 @@ from typing import Any, Generic, TypeVar
 from sayable._core.backend import Engine, Estimate, Result
 from sayable._core.errors import InputError
 from sayable._inference.source import ModelSource
-from sayable._run.ray_cluster import connected
-from sayable._run.ray_plan import chunks, staffing
-from sayable._run.ray_worker import Assignment
+from sayable._run.ray_actors.cluster import connected
+from sayable._run.ray_actors.plan import chunks, staffing
+from sayable._run.ray_actors.worker import Assignment
 from sayable._study.compute import LocalModel
 
 _log = logging.getLogger(__name__)
@@ -61,7 +61,7 @@ class RayEngine(Generic[Request]):
             )
 
     def answer(self, requests: Mapping[str, Request]) -> Iterator[dict[str, Result]]:
-        from sayable._run.ray_pool import Pool
+        from sayable._run.ray_actors.pool import Pool
 
         texts = {key: self._text(request) for key, request in requests.items()}
         with connected() as cluster:

@@ -12,8 +12,8 @@ from ray.exceptions import RayError, RayTaskError
 
 from sayable._core.backend import Result
 from sayable._core.errors import SayableError, StoppedError
-from sayable._run.ray_plan import Staffing
-from sayable._run.ray_worker import Answers, Assignment, Worker
+from sayable._run.ray_actors.plan import Staffing
+from sayable._run.ray_actors.worker import Answers, Assignment, Worker
 
 _log = logging.getLogger(__name__)
 

@@ -1,0 +1,1 @@
+"""Judges and scorers on a pool of Ray actors."""
