@@ -1,7 +1,7 @@
 """Fits the predictors of `sayable predict` to bll2018 and smog, and measures them.
 
-The models' outputs take about an hour on 2 cores, and are kept in --store. --write replaces the
-predictors that the package ships.
+The models' outputs take over an hour on 2 cores, and are kept in --store. --write replaces the
+predictors that the package ships. Without "fit" in --only, those are the ones measured.
 """
 
 import argparse
@@ -25,7 +25,7 @@ from sayable._predictors.fitting import (
     pearson,
     predict_both,
 )
-from sayable._predictors.predictor import level_path, write_predictor
+from sayable._predictors.predictor import level_path, read_predictor, write_predictor
 from sayable._predictors.sources import LEVELS, level_sources
 from sayable._run.engines import Resources
 from sayable._run.evidence import Evidence
@@ -124,9 +124,7 @@ def on_other_spellings(evidence, predictor, table):
     )
 
 
-def measure(level, store, *, write):
-    print(f"\n{level}")
-    evidence = Evidence(level_sources(level), Resources(store))
+def fitted(level, evidence, *, write):
     table = pd.concat([bll2018(), smog_for(level)], keys=["bll2018", "smog"])
     shares = [(table[name].to_numpy() - 1) / 3 for name in ("rating", "rating_in_context")]
     features, groups = gathered(evidence, table), table["group"].to_numpy()
@@ -134,9 +132,9 @@ def measure(level, store, *, write):
     rows = {n: np.flatnonzero(table.index.get_level_values(0) == n) for n in ("bll2018", "smog")}
     parts, held_out = {n: sample.take(rows[n]) for n in rows}, cross_validate(sample, seed=SEED)
     found = {n: show(f"{n}, out of fold", parts[n], held_out[rows[n]]) for n in rows}
-    for fitted, tested in (("smog", "bll2018"), ("bll2018", "smog")):
-        predicted = predict_both(fit_sample(parts[fitted], seed=SEED), parts[tested])
-        show(f"{tested}, fitted to {fitted}", parts[tested], predicted)
+    for seen, tested in (("smog", "bll2018"), ("bll2018", "smog")):
+        predicted = predict_both(fit_sample(parts[seen], seed=SEED), parts[tested])
+        show(f"{tested}, fitted to {seen}", parts[tested], predicted)
     single_measures(parts["bll2018"], parts["smog"])
     ratings = RATINGS.format(len(rows["smog"]))
     described = {"scale": (1, 4), "texts": table["text"], "ratings": ratings, "seed": SEED}
@@ -146,7 +144,7 @@ def measure(level, store, *, write):
     if level == "best":
         verdict("r with h-", found["bll2018"][0], at_least=0.78)
         verdict("r with h+", found["bll2018"][1], at_least=0.69)
-    return evidence, predictor
+    return predictor
 
 
 def speed(level):
@@ -166,13 +164,17 @@ def main():
     options = parser.parse_args()
     print(machine())
     for level in options.levels:
-        if options.only != ["speed"]:
-            with open_store(options.store) as store:
-                evidence, predictor = measure(level, store, write=options.write)
-                if "cola" in options.only:
-                    on_cola(evidence, predictor)
-                if "spelling" in options.only:
-                    on_other_spellings(evidence, predictor, smog_for("best"))
+        print(f"\n{level}")
+        with open_store(options.store) as store:
+            evidence = Evidence(level_sources(level), Resources(store))
+            if "fit" in options.only:
+                predictor = fitted(level, evidence, write=options.write)
+            else:
+                predictor = read_predictor(level_path(level))
+            if "cola" in options.only:
+                on_cola(evidence, predictor)
+            if "spelling" in options.only:
+                on_other_spellings(evidence, predictor, smog_for("best"))
         if "speed" in options.only:
             speed(level)
 
