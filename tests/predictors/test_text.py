@@ -20,6 +20,10 @@ from sayable._predictors.spacing import detokenised
         ("i don &apos;t know ` the boys ' .", "i don't know 'the boys'."),
         ("That is all , ” he said , “ for now .", 'That is all," he said, "for now.'),
         ('The 5" nail can not only bend, as 6" ones do.',) * 2,
+        ("Canada ’ s firms don ' t pay - - yet .", "Canada's firms don't pay -- yet."),
+        ("Type ' s ' twice .", "Type 's' twice."),
+        ('They call it " " home " " .', 'They call it "home".'),
+        ('Say " yes " " no " now .', 'Say "yes" "no" now.'),
         ("Use .NET 4.5, then stop.", "Use .NET 4.5, then stop."),
     ],
 )

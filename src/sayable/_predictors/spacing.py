@@ -23,6 +23,8 @@ _STEPS = [
     (re.compile(pattern, re.IGNORECASE), replacement)
     for pattern, replacement in (
         (r" @([-,.])@ ", r"\1"),
+        (r"(?<=\w) ' (s|t|m|d|re|ve|ll)\b(?! ')", r"'\1"),
+        (r"(?<= )- -(?= )", "--"),
         (r" (n't|'(?:s|m|d|re|ve|ll)|(?<=n )'t)\b(?!')", r"\1"),
         (r"\b(can) (not)\b(?! only)", r"\1\2"),
         (r"\b(gon|wan) (na)\b", r"\1\2"),
@@ -38,6 +40,9 @@ _STEPS = [
 def detokenised(text: str) -> str:
     """``text`` with straight quotes, and with punctuation spaced as in print."""
     text = _MOSES.sub(lambda match: html.unescape(match[0]), " ".join(text.split()))
+    # Quotes that a CSV writer doubled, and a tokeniser then split.
+    if text.count('"') == 2 * text.count('" "'):
+        text = text.replace('" "', '"')
     text = _ESCAPED.sub(lambda match: _TREEBANK[match[0].lower()], text)
     text = _attach_quotes(_INSIDE_CURLY.sub("", text).translate(_STRAIGHT))
     for pattern, replacement in _STEPS:
@@ -52,9 +57,10 @@ def _attach_quotes(text: str) -> str:
     def attach(match: re.Match[str]) -> str:
         nonlocal inside
         before, after = match.groups()
-        if before and after and paired:
+        # The quote before may have taken the space between the two.
+        if (before or text.endswith(" ", 0, match.start())) and after and paired:
             inside = not inside
-            return ' "' if inside else '" '
+            return f'{before}"' if inside else '" '
         first, last = match.start() == 0, match.end() == len(text)
         inside = first or bool(before and not last)
         return '"' if first or last else match[0]
