@@ -50,7 +50,7 @@ def smog_for(level):
 
 
 def gathered(evidence, table):
-    rows = table.reindex(columns=["text", "before", "after"]).fillna("").itertuples()
+    rows = table.reindex(columns=["text", "before", "after"], fill_value="").fillna("").itertuples()
     with progress_display() as progress:
         features, statuses = evidence.gather(
             [Passage(row.text, before=row.before, after=row.after) for row in rows], progress
