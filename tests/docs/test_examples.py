@@ -25,7 +25,7 @@ def test_readme(cli):
 
 def test_readme_sets_up_as_ci_does():
     demo, tests = (list(commands(block)) for block in code(ROOT / "README.md", "sh")[:2])
-    ci = (ROOT / ".ci" / "run").read_text().replace(" -q ", " ").splitlines()
+    ci = (ROOT / ".ci" / "run").read_text().replace(" -q --no-compile ", " ").splitlines()
     assert demo[:3] == tests[:3]
     assert " ".join(demo[2]) in ci and "torch==" in demo[2][-1]
     assert demo[3:] == [["pip", "install", "."], ["sayable", "demo", "--out", "demo"]]
