@@ -53,7 +53,9 @@ def test_kill_then_interrupt_then_finish_gives_the_same_table(tmp_path, tiny_cha
     out, counts = tmp_path / "out", [0]
     # Progress is reported once results are stored, so it is the moment to stop a run.
     script = (
-        "import os, sys, sayable._cli.progress as p\n"
+        "import os, signal, sayable._cli.progress as p\n"
+        # A shell's background job inherits an ignored SIGINT; a terminal's does not.
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "p._lines = lambda: lambda task, done, total: done > int(os.environ['AFTER']) and "
         "os.kill(os.getpid(), int(os.environ['SIGNAL']))\n"
         "from sayable._cli.main import main; main()"
