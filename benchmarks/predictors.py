@@ -165,16 +165,17 @@ def main():
     print(machine())
     for level in options.levels:
         print(f"\n{level}")
-        with open_store(options.store) as store:
-            evidence = Evidence(level_sources(level), Resources(store))
-            if "fit" in options.only:
-                predictor = fitted(level, evidence, write=options.write)
-            else:
-                predictor = read_predictor(level_path(level))
-            if "cola" in options.only:
-                on_cola(evidence, predictor)
-            if "spelling" in options.only:
-                on_other_spellings(evidence, predictor, smog_for("best"))
+        if options.only != ["speed"]:
+            with open_store(options.store) as store:
+                evidence = Evidence(level_sources(level), Resources(store))
+                if "fit" in options.only:
+                    predictor = fitted(level, evidence, write=options.write)
+                else:
+                    predictor = read_predictor(level_path(level))
+                if "cola" in options.only:
+                    on_cola(evidence, predictor)
+                if "spelling" in options.only:
+                    on_other_spellings(evidence, predictor, smog_for("best"))
         if "speed" in options.only:
             speed(level)
 
