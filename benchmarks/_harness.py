@@ -1,4 +1,4 @@
-"""What the benchmarks share: the data folder, timing, peak memory and verdicts."""
+"""What the benchmarks share: the data folder, timing, peak memory, tables and verdicts."""
 
 import contextlib
 import os
@@ -37,6 +37,12 @@ def measured(command, **options):
 
 def machine():
     return f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}"
+
+
+def markdown(header, rows):
+    for cells in (header, ["---"] * len(header), *rows):
+        print(f"| {' | '.join(cells)} |")
+    print()
 
 
 def verdict(name, value, *, at_least=None, at_most=None):

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from _harness import DATA, SAYABLE, verdict
+from _harness import DATA, SAYABLE, markdown, verdict
 
 import sayable
 from sayable._backends.recurrent import folder as files
@@ -76,12 +76,6 @@ def training_report(folder):
         validation[config.kind + sign] = {"perplexity": held.perplexity, **asdict(held)}
     done, steps = read_tensors(folder / files.WEIGHTS)["steps"].tolist()
     return {"validation": validation, "unfinished": f"UNFINISHED: {done:,} of {steps:,} steps"}
-
-
-def markdown(header, rows):
-    for cells in (header, ["---"] * len(header), *rows):
-        print(f"| {' | '.join(cells)} |")
-    print()
 
 
 def with_interval(value, draws, form=".3f"):
