@@ -246,6 +246,38 @@ def test_a_pipe_gets_utf_8_whatever_the_code_page(toy_chat):
     assert "猫が寝た。" in done.stdout.decode(), done.stderr
 
 
+@pytest.mark.slow
+def test_a_pipe_gets_prompts_in_utf_8_too(toy_chat, tmp_path):
+    (tmp_path / "items.csv").write_text("text,domain\n猫が寝た。,legal\n", encoding="utf-8")
+    (tmp_path / "study.toml").write_text(
+        'items.path = "items.csv"\ndesign.preset = "domain-cues"\n'
+        f'raters.toy = {{ kind = "prompt", model = "{toy_chat}" }}'
+    )
+    command = [sys.executable, "-m", "sayable", "check", tmp_path / "study.toml"]
+    windows = {**os.environ, "PYTHONIOENCODING": "cp1252"}
+    done = subprocess.run(command, capture_output=True, env=windows)
+    assert "Sentence: 猫が寝た。".encode() in done.stdout, done.stderr
+
+
+def test_a_frames_columns_go_by_their_own_names(toy_chat):
+    rows = pd.DataFrame([["Go.", "He left the house."], [None, None]])
+    with pytest.raises(sayable.InputError, match=r"Its columns: '0', '1'\.$"):
+        sayable.score(rows, model=toy_chat)
+    found = sayable.score(rows, model=toy_chat, text="1")
+    assert found["status"].tolist() == ["ok", "refused"]
+    assert found["tokens"][0] == sayable.score(TEXTS, model=toy_chat)["tokens"][0]
+
+
+def test_a_region_marker_is_pointed_out_unless_regions_are_asked_for(toy_chat, caplog):
+    scorer = sayable.Scorer(toy_chat)
+    scorer.surprisal(["He | left."], by="region")
+    assert "holds |" not in caplog.text
+    for rate in (scorer, scorer.surprisal, sayable.Judge(toy_chat)):
+        caplog.clear()
+        rate(["He | left."])
+        assert caplog.text.count("holds |") == 1
+
+
 def test_surprisal_carries_the_items_own_columns(toy_chat):
     rows = pd.DataFrame({"sentence": ["He left.", "Go."], "kind": ["a", "b"], "position": [7, 8]})
     found = sayable.surprisal(rows, model=toy_chat)

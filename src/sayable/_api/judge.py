@@ -24,7 +24,6 @@ from sayable._io.files import PathLike
 from sayable._io.items import ItemSet
 from sayable._raters.judge.pairwise import PairwiseJob, judge_job
 from sayable._raters.judge.settings import JudgeSpec, judge_spec
-from sayable._raters.materials import stray_marks
 from sayable._raters.rater import Rated, Rater, Resources
 from sayable._study.design import resolve_design
 from sayable._study.study import with_own_prompts
@@ -89,7 +88,7 @@ class Judge(Rater[JudgeSpec]):
                 raise InputError(
                     "A read-out writes no reply. Add --mode generate, or leave --replies out."
                 )
-            complete(job, progress, (*stray_marks(item_set), *job.cautions()))
+            complete(job, progress, job.cautions())
             rated = job.collect()
         if isinstance(job, PairwiseJob):
             answers = _preferences(job.pairs, item_set, rated, replies=replies)

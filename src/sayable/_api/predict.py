@@ -16,7 +16,6 @@ from sayable._api.standalone import (
 from sayable._core.progress import Progress, silent
 from sayable._io.files import PathLike
 from sayable._io.settings import validated
-from sayable._raters.materials import stray_marks
 from sayable._raters.predictor.rater import PredictorJob
 from sayable._raters.predictor.settings import Level, PredictorSpec
 from sayable._raters.rater import Rater, Resources
@@ -52,8 +51,7 @@ class Predictor(Rater[PredictorSpec]):
                 materials(item_set, source="predict"), "predict", self._spec, resources
             )
             complete(job, progress)
-        warnings = (*stray_marks(item_set), *job.predicting.warnings)
-        return finish(table, job.found, job.predicting.signature, warnings)
+        return finish(table, job.found, job.predicting.signature, job.predicting.warnings)
 
 
 def predict(

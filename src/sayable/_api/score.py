@@ -1,8 +1,6 @@
 """Probability measures and surprisal without a study."""
 
-import logging
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -10,48 +8,30 @@ import pandas as pd
 
 from sayable._api.standalone import (
     Items,
+    announce,
     complete,
     finish,
     materials,
     model_settings,
     optional_store,
-    own_columns,
     rater_settings,
     read_rows,
 )
 from sayable._core.errors import InputError, suggest
 from sayable._core.progress import Progress, silent
 from sayable._core.ratings import CONTEXT_DROPPED, MORCELA, PROBABILITY_MEASURES
-from sayable._core.stimuli import split_regions
 from sayable._io.files import PathLike, output_folder
 from sayable._io.settings import validated
-from sayable._raters.cautions import unknown_tokens
-from sayable._raters.materials import stray_marks
 from sayable._raters.rater import Rater, Resources
-from sayable._raters.scorer.passages import Passage, passage
 from sayable._raters.scorer.rater import ScorerJob, scorer_engine
 from sayable._raters.scorer.settings import ScorerSpec
-from sayable._raters.scorer.surprisal import part_rows, word_spans
+from sayable._raters.scorer.surprisal import surprisal_table
 from sayable._store.results import Cache
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_log = logging.getLogger(__name__)
-
 _UNITS = ("token", "word", "region")
-_SURPRISAL_COLUMNS = {
-    "item": str,
-    "position": "Int64",
-    "text": str,
-    "start": "Int64",
-    "end": "Int64",
-    "tokens": "Int64",
-    "surprisal": float,
-    "surprisal_alone": float,
-    "context_dropped": "Int64",
-    "status": str,
-}
 
 
 class Scorer(Rater[ScorerSpec]):
@@ -84,7 +64,7 @@ class Scorer(Rater[ScorerSpec]):
         with optional_store(store) as connection:
             resources = self._resources(Resources(connection))
             job = ScorerJob(materials(item_set, source="score"), spec.model, spec, resources)
-            complete(job, progress, (*stray_marks(item_set), *job.cautions()))
+            complete(job, progress, job.cautions())
             for stimulus, result, values in job.measured(morcela):
                 rows[stimulus.item.id] = {**values, "status": result.status}
         found = [rows.get(item.id, {"status": "refused"}) for item in item_set.items]
@@ -111,44 +91,25 @@ class Scorer(Rater[ScorerSpec]):
         """The table that ``sayable.surprisal`` gives."""
         if by not in _UNITS:
             raise InputError(f"Surprisal cannot be given by {by!r}. {suggest(by, _UNITS)}")
-        item_set, _ = read_rows(items, reading, text=text, before=before, after=after)
-        if by == "region" and not (marker and any(marker in i.text for i in item_set.items)):
+        regions = by == "region"
+        item_set, _ = read_rows(
+            items, reading, regions=regions, text=text, before=before, after=after
+        )
+        if regions and not (marker and any(marker in i.text for i in item_set.items)):
             raise InputError(
                 f"No sentence of {item_set.table.name} holds {marker!r}. Put it between the "
                 "regions, or name your own marker."
             )
-        spec, plans = self._spec, []
+        spec = self._spec
         (stimuli,) = materials(item_set, source="score").stimuli.values()
         with optional_store(store) as connection:
             cache = Cache(scorer_engine(spec, self._resources(Resources(connection))), connection)
-            for stimulus in stimuli:
-                item = stimulus.item
-                plain, parts = (
-                    split_regions(item.text, marker) if by == "region" else (item.text, None)
-                )
-                shown = passage(stimulus, context_tokens=spec.context_tokens)
-                keys = [
-                    cache.add(replace(one, text=plain, boundaries=trailing_space))
-                    for one in (shown, Passage(plain))
-                ]
-                plans.append((item.id, plain, word_spans(plain) if by == "word" else parts, keys))
-            cache.verify()
-            cache.complete(spec.model, progress)
-            rows, with_unknown = [], 0
-            for id, plain, parts, keys in plans:
-                in_context, alone = map(cache.result, keys)
-                rows += part_rows(id, plain, parts, in_context, alone)
-                with_unknown += bool(in_context.data.get("unknown"))
-        _log.info("%s", cache.engine.signature)
-        marks = () if by == "region" else stray_marks(item_set)
-        for warning in (*marks, *unknown_tokens(spec.model, with_unknown)):
-            _log.warning(warning)
-        result = pd.DataFrame(rows, columns=list(_SURPRISAL_COLUMNS)).astype(_SURPRISAL_COLUMNS)
-        if split := (result["surprisal"].isna() & (result["tokens"] == 0)).sum():
-            _log.warning(
-                "%d parts lie within a token of the part before, and have no value.", split
+            result, warnings = surprisal_table(
+                cache, spec, stimuli, progress, by=by, marker=marker, trailing_space=trailing_space
             )
-        result = result.join(own_columns(item_set, beside=list(result.columns)), on="item")
+        announce(cache.engine.signature, warnings)
+        own = item_set.own_columns(text=False, ours=list(result.columns))
+        result = result.join(own, on="item")
         result.attrs["signature"] = cache.engine.signature
         return result
 

@@ -18,7 +18,7 @@ from sayable._core.progress import Progress
 from sayable._io.files import PathLike, output_folder
 from sayable._io.items import ItemSet, ItemsSpec, read_items
 from sayable._io.settings import validated
-from sayable._raters.materials import Materials
+from sayable._raters.materials import Materials, stray_marks
 from sayable._raters.rater import Job
 from sayable._store.database import open_store
 from sayable._study.design import resolve_design
@@ -32,8 +32,6 @@ _log = logging.getLogger(__name__)
 Items: TypeAlias = PathLike | pd.DataFrame | Iterable[str]
 """A file, a DataFrame, or sentences in a list or a Series."""
 
-# The reader skips wholly empty rows, but a caller's own table must come back whole.
-_ROW = "(row)"
 # Words, and no file extension after them.
 _SENTENCE = re.compile(r"(?!.*\.\w+$).* .*", re.DOTALL)
 
@@ -86,13 +84,18 @@ def complete(job: Job, progress: Progress, cautions: Iterable[str] = ()) -> None
     job.complete(progress)
 
 
-def finish(
-    table: pd.DataFrame, answers: pd.DataFrame, signature: str, warnings: Iterable[str]
-) -> pd.DataFrame:
-    """Say how the answers were made and what is amiss, and add them to the user's table."""
+def announce(signature: str, warnings: Iterable[str]) -> None:
+    """Say how the answers were made, and what is amiss."""
     _log.info("%s", signature)
     for warning in warnings:
         _log.warning(warning)
+
+
+def finish(
+    table: pd.DataFrame, answers: pd.DataFrame, signature: str, warnings: Iterable[str]
+) -> pd.DataFrame:
+    """Announce the answers, and add them to the user's table."""
+    announce(signature, warnings)
     warn_of_statuses(answers["status"].tolist())
     result = with_answers(table, {name: column.array for name, column in answers.items()})
     result.attrs["signature"] = signature
@@ -100,9 +103,17 @@ def finish(
 
 
 def read_rows(
-    items: Items, reading: Mapping[str, Any] | None, *, pairs: bool = False, **columns: str | None
+    items: Items,
+    reading: Mapping[str, Any] | None,
+    *,
+    pairs: bool = False,
+    regions: bool = False,
+    **columns: str | None,
 ) -> tuple[ItemSet, pd.DataFrame]:
-    """The items, and the table that the answers are to be added to."""
+    """The items, and the table that the answers are to be added to.
+
+    ``pairs`` and ``regions`` say that the caller can use minimal pairs, and marks between regions.
+    """
     spec = validated(ItemsSpec, {**(reading or {}), **columns, "path": "-"}, source="reading")
     if isinstance(items, str) and _SENTENCE.fullmatch(items) and not os.path.exists(items):  # noqa: PTH110
         raise InputError(
@@ -111,7 +122,9 @@ def read_rows(
     if not isinstance(items, str | os.PathLike | pd.DataFrame):
         items = pd.DataFrame({"text": items if isinstance(items, pd.Series) else list(items)})
     if isinstance(items, pd.DataFrame):
-        item_set, table = read_items(items.assign(**{_ROW: "x"}), spec), items
+        # A caller's own table must come back whole, and its columns go by name even if numbered.
+        named = items.set_axis([str(name) for name in items.columns], axis="columns")
+        item_set, table = read_items(named, spec, empty_rows=True), items
     else:
         item_set = read_items(items, spec)
         table = item_set.table.frame
@@ -126,12 +139,9 @@ def read_rows(
             item_set.where(empty[0]),
             len(empty),
         )
+    for warning in () if regions else stray_marks(item_set):
+        _log.warning(warning)
     return item_set, table
-
-
-def own_columns(item_set: ItemSet, *, beside: Sequence[str]) -> pd.DataFrame:
-    """By item id, for a table that has several rows an item."""
-    return item_set.own_columns(text=False, ours=beside, without=[_ROW])
 
 
 def with_answers(table: pd.DataFrame, answers: Mapping[str, Any]) -> pd.DataFrame:

@@ -260,7 +260,7 @@ def _materials(benchmark: Benchmark, rows: pd.DataFrame, spec: RaterSpec) -> Mat
     definition = benchmark.definition
     items = tuple(item for row in rows.to_dict("records") for item in _sentences(row))
     # A judge's prompt may show any column, so the table holds none that gives an answer away.
-    table = read_table(pd.DataFrame({"text": [item.text for item in items], "(row)": "x"}))
+    table = read_table(pd.DataFrame({"text": [item.text for item in items]}), empty_rows=True)
     item_set = ItemSet(items, table, {item.id: row for row, item in enumerate(items)})
     condition = "context" if definition.columns.before else "SO"
     own: Mapping[str, Any] = {

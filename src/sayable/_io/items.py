@@ -146,7 +146,11 @@ class ItemSet:
 
 
 def read_items(
-    source: PathLike | pd.DataFrame, spec: ItemsSpec, *, expect: Sequence[str] = ()
+    source: PathLike | pd.DataFrame,
+    spec: ItemsSpec,
+    *,
+    expect: Sequence[str] = (),
+    empty_rows: bool = False,
 ) -> ItemSet:
     """Every row gives an item, even one with an empty sentence, so that none is lost."""
     if spec.documents and not isinstance(source, pd.DataFrame):
@@ -154,7 +158,7 @@ def read_items(
     named = {role: getattr(spec, role) for role in _USUAL_NAMES}
     usual = [name for names in _USUAL_NAMES.values() for name in names]
     expected = [*filter(None, named.values()), *usual, *spec.factors, *spec.fillers, *expect]
-    table = read_table(source, expect=expected, **spec.reading)
+    table = read_table(source, expect=expected, empty_rows=empty_rows, **spec.reading)
     if table.frame.empty:
         raise InputError(f"{table.name} has no sentences. Add some, a sentence a row.")
     columns = {

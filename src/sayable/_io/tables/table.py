@@ -145,17 +145,19 @@ def read_table(
     separator: str | None = None,
     sheet: str | None = None,
     header: bool | None = None,
+    empty_rows: bool = False,
 ) -> Table:
     """Read a file, "-" for standard input, or a DataFrame, keeping every cell as text.
 
     ``expect`` holds column names that the caller would recognise. They are evidence of where the
-    header is, and none of them has to be there. The other options overrule what is detected.
+    header is, and none of them has to be there. ``empty_rows`` keeps those of a DataFrame. The
+    other options overrule what is detected.
     """
     import pandas as pd
 
     options = _options(expect, encoding, separator, sheet, header)
     if isinstance(source, pd.DataFrame):
-        return _from_frame(source)
+        return _from_frame(source, empty_rows)
     with open_grid(source, None, options, lenient=False, limit=MAX_TABLE_BYTES) as grid:
         layout = lay_out(grid, options)
         plain = _read_plain(source, layout, grid)
@@ -316,13 +318,13 @@ def _chunk(cells: Sequence[str], *, guarded: bool) -> Any:
     return pa.array(cells, pa.large_string(), memory_pool=pa.system_memory_pool())
 
 
-def _from_frame(source: pd.DataFrame) -> Table:
+def _from_frame(source: pd.DataFrame, empty_rows: bool) -> Table:
     import numpy as np
 
     if any(name is not None and name not in source.columns for name in source.index.names):
         source = source.reset_index(allow_duplicates=True)
     columns = [_composed(column_as_text(column)) for _, column in source.items()]
-    filled = np.zeros(len(source), dtype=bool)
+    filled = np.full(len(source), empty_rows)
     for column in columns:
         if not filled.all():
             filled |= column.str.strip().ne("").to_numpy()
