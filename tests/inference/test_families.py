@@ -9,7 +9,6 @@ import torch
 import transformers
 
 import sayable
-from sayable._backends.transformers import loading
 from sayable._backends.transformers.causal import CausalRunner
 from tests import reference
 from tests.tiny_models import CHATML, SMALL, save_tiny_model, toy_tokenizer
@@ -119,10 +118,13 @@ def test_quantised_weights_name_the_package_they_need(tmp_path, method, package)
         sayable.score(TEXTS, model=tmp_path)
 
 
-@pytest.mark.parametrize("owner", ["loading", "computing"])
-def test_a_lack_of_memory_on_a_cpu_is_named(toy_chat, monkeypatch, owner):
-    place = (loading, "_auto_class") if owner == "loading" else (CausalRunner, "logprobs")
-    monkeypatch.setattr(*place, lambda *_: torch.empty(2**60, dtype=torch.uint8))
+@pytest.mark.parametrize(
+    "place",
+    [(transformers.AutoModelForCausalLM, "from_pretrained"), (CausalRunner, "logprobs")],
+    ids=["loading", "computing"],
+)
+def test_a_lack_of_memory_on_a_cpu_is_named(toy_chat, monkeypatch, place):
+    monkeypatch.setattr(*place, lambda *_, **__: torch.empty(2**60, dtype=torch.uint8))
     with pytest.raises(sayable.StoppedError, match="ran out of memory"):
         sayable.score(TEXTS, model=toy_chat)
 

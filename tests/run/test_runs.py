@@ -207,3 +207,9 @@ def test_context_effects_of_a_scorer_reach_the_report(tmp_path, tiny_chat):
     table = pd.read_csv(tmp_path / "out" / "tables" / "mean_effects.csv").query("measure == 'slor'")
     assert list(table["condition"]) == ["context", "random", "shuffled"]
     assert table["delta"].iloc[0] == pytest.approx(change.mean(), abs=1e-4)
+
+
+@pytest.mark.slow
+def test_the_demo_runs_on_the_device_that_is_named(cli, tmp_path):
+    result = cli("demo", "--out", tmp_path, "--device", "cuda:99")
+    assert result.exit_code == 2 and "no device 'cuda:99'" in result.stderr
