@@ -4,10 +4,10 @@ Answers are arrays of sentences by conditions. A figure is an array over bootstr
 draw 0 is the sample itself.
 """
 
-from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+from _outcomes import Estimate, Finding
 from scipy import stats
 
 from sayable._stats.bootstrap import Draws, percentile_interval, ratio
@@ -17,42 +17,6 @@ DOMAINS = ("lit", "jou", "adv", "acd", "ins", "com", "onl", "lgl")
 GAINING = np.isin(DOMAINS, ("lit", "adv", "acd"))
 LENIENT = np.isin(DOMAINS, ("lit", "adv", "acd", "lgl"))
 ACADEMIC = np.isin(DOMAINS, "acd")
-HOLDS, FAILS, UNTOLD = "holds", "does not hold", "cannot be told"
-
-
-@dataclass(frozen=True)
-class Estimate:
-    value: float
-    low: float
-    high: float
-
-    @property
-    def has_width(self):
-        """Where every draw is the same, the bootstrap knows nothing of the uncertainty."""
-        return self.high - self.low > 1e-9
-
-
-@dataclass(frozen=True)
-class Finding:
-    """It says that ``figure`` lies above ``line``, or below it if ``sign`` is -1."""
-
-    claim: str
-    figure: str
-    paper: float | None = None
-    line: float = 0
-    sign: int = 1
-    form: str = "+.1f"
-
-    def outcome(self, found):
-        """It fails only where the interval rules out the paper's figure, or its direction."""
-        if not found.has_width:
-            return UNTOLD
-        near, far = sorted(self.sign * (end - self.line) for end in (found.low, found.high))
-        if near > 0:
-            return HOLDS
-        claimed = 0 if self.paper is None else self.sign * (self.paper - self.line)
-        return FAILS if far < claimed else UNTOLD
-
 
 # The paper's figures are means over its six judges, worked out from its Tables 4 to 13.
 GAIN = Finding(

@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from _harness import DATA, SAYABLE, markdown, verdict
+from _outcomes import Estimate, Finding, print_findings
 
 import sayable
 from sayable._backends.recurrent import folder as files
@@ -78,9 +79,9 @@ def training_report(folder):
     return {"validation": validation, "unfinished": f"UNFINISHED: {done:,} of {steps:,} steps"}
 
 
-def with_interval(value, draws, form=".3f"):
+def with_interval(value, draws):
     low, high = percentile_interval(draws)
-    return f"{value:{form}} [{low:{form}}, {high:{form}}]"
+    return f"{value:.3f} [{low:.3f}, {high:.3f}]"
 
 
 def print_correlations(found):
@@ -91,16 +92,16 @@ def print_correlations(found):
     markdown(["", *VARIANTS], rows)
 
 
-def print_findings(found):
-    rows = []
-    for finding, pairs in FINDINGS.items():
+def findings(found):
+    slides = {(v, h): r for h in PEOPLE for v, r in zip(VARIANTS, SLIDES[h], strict=True)}
+    tested = {}
+    for claim, pairs in FINDINGS.items():
         for first, second in pairs:
             difference, draws = (a - b for a, b in zip(found[first], found[second], strict=True))
-            low, high = percentile_interval(draws)
-            outcome = "holds" if low > 0 else "reversed" if high < 0 else "not shown"
-            compared = f"r({', '.join(first)}) − r({', '.join(second)})"
-            rows.append([finding, compared, with_interval(difference, draws, "+.3f"), outcome])
-    markdown(["finding", "comparison", "difference", "at our size"], rows)
+            figure = f"r({', '.join(first)}) − r({', '.join(second)})"
+            finding = Finding(claim, figure, slides[first] - slides[second], form="+.3f")
+            tested[finding] = Estimate(difference, *percentile_interval(draws))
+    return tested
 
 
 def print_perplexities(reports):
@@ -153,8 +154,7 @@ def main():
         f"intervals resample the {table['source'].nunique()} source sentences.\n"
     )
     print_correlations(found)
-    print("A finding holds where the paired 95% interval lies above 0.\n")
-    print_findings(found)
+    print_findings({"our models": findings(found)})
     ratios = print_perplexities({kind: training_report(options.models / kind) for kind in KINDS})
     topics = sayable.topics(options.models / "tdlm", words=8).iloc[::5]
     print("Every fifth topic:\n")

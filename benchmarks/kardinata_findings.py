@@ -14,6 +14,7 @@ import _findings as paper
 import numpy as np
 import pandas as pd
 from _harness import DATA, markdown
+from _outcomes import HOLDS, UNTOLD, print_findings
 from scipy.special import logit
 
 import sayable
@@ -102,27 +103,6 @@ def in_log_odds(answers, judge):
     return {replace(f, paper=None, form=f.form.replace("1", "2")): e for f, e in found.items()}
 
 
-def cell(finding, found):
-    if found is None:
-        return "not run"
-    value, low, high = (
-        f"{number:{finding.form}}".replace("-", "−")
-        for number in (found.value, found.low, found.high)
-    )
-    interval = f" [{low}, {high}]" if found.has_width else ""
-    shown = "undefined" if np.isnan(found.value) else value + interval
-    return f"{shown}: {finding.outcome(found)}"
-
-
-def print_findings(columns):
-    rows = []
-    for finding in dict.fromkeys(finding for found in columns.values() for finding in found):
-        theirs = "" if finding.paper is None else f"{finding.paper:{finding.form}}"
-        ours = [cell(finding, found.get(finding)) for found in columns.values()]
-        rows.append([finding.claim, finding.figure, theirs, *ours])
-    markdown(["the paper finds", "figure", "paper", *columns], rows)
-
-
 def print_shifts(effects):
     """The paper's own test, as the report made it."""
     rows = []
@@ -131,9 +111,7 @@ def print_shifts(effects):
         top = cells.loc[cells["delta"].abs().idxmax()]
         delta, low, high = 100 * top[["delta", "ci_low", "ci_high"]]
         largest = f"{delta:+.1f} [{low:+.1f}, {high:+.1f}], {top['domain']} {top['condition']}"
-        rows.append(
-            [judge, f"{count} of {len(cells)}", largest, paper.HOLDS if count else paper.UNTOLD]
-        )
+        rows.append([judge, f"{count} of {len(cells)}", largest, HOLDS if count else UNTOLD])
     print(f"Cues shift acceptance. In the paper, {SIGNIFICANT_IN_PAPER} changes are significant.\n")
     markdown(["judge", "significant changes", "the largest", "outcome"], rows)
 

@@ -1,4 +1,4 @@
-"""The comparison with Kardinata et al. that ``benchmarks/kardinata_findings.py`` prints."""
+"""The comparisons with the two papers that the scripts in ``benchmarks`` print."""
 
 import importlib
 import sys
@@ -91,7 +91,7 @@ def test_without_an_effect_a_finding_seldom_holds(paper):
         judges = judged(random)
         found = paper.of_verdicts(sentences, judges[0]) | paper.of_judges(sentences, judges)
         found |= paper.of_wordings(sentences, judges, 1)
-        held.update(f for f, each in found.items() if f.outcome(each) == paper.HOLDS)
+        held.update(f for f, each in found.items() if f.outcome(each) == "holds")
     # These two are true of such judges: verdicts mostly stay, and a lone flip beats a double one.
     assert held.pop(paper.KEPT) == 200
     held.pop(paper.KEYWORD)
@@ -103,7 +103,7 @@ def test_planted_effects_hold(paper):
     (verdicts,) = judged(np.random.default_rng(4), 1, gaining * np.array([0, 1, 2, 0.5]))
     found = paper.of_verdicts(paper.Sentences(DOMAINS), verdicts)
     for finding in (paper.GAIN, paper.MORE, paper.TYPES, paper.BY_DOMAIN, paper.LENIENCY):
-        assert finding.outcome(found[finding]) == paper.HOLDS
+        assert finding.outcome(found[finding]) == "holds"
 
 
 @pytest.mark.slow
@@ -136,3 +136,18 @@ def test_the_command_agrees_with_the_runs_report(paper, toy_chat, tmp_path, monk
     assert f"| 0.22 | {kappa:.2f}" in row(paper.AGREEMENT)
     assert row(paper.WORDING).endswith("| not run |")
     assert "| kin and plain |" in printed
+
+
+@pytest.mark.usefixtures("paper")
+def test_the_slides_findings_are_told_by_the_same_rule():
+    script, random = importlib.import_module("bernardy_table"), np.random.default_rng(6)
+    quality = random.normal(size=500)
+    noise = {"h-": 0.1, "h+": 1, "lstm-": 2, "lstm+": 0.5, "tdlm-": 0.3, "tdlm+": 1}
+    table = pd.DataFrame({name: quality + random.normal(0, sd, 500) for name, sd in noise.items()})
+    found = script.findings(script.correlations(table.assign(source=np.arange(500) // 5)))
+    by_figure = {finding.figure: (finding, each) for finding, each in found.items()}
+    for model, slides, outcome in [("lstm", 0.049, "holds"), ("tdlm", 0.013, "does not hold")]:
+        finding, each = by_figure[f"r({model}+, h-) − r({model}-, h-)"]
+        shown, alone = (stats.pearsonr(table[model + sign], table["h-"])[0] for sign in "+-")
+        assert (finding.paper, each.value) == pytest.approx((slides, shown - alone))
+        assert finding.outcome(each) == outcome
