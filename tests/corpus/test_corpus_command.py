@@ -100,7 +100,8 @@ def test_items_keep_their_place_and_a_context_free_of_identifiers(tmp_path):
     [
         ("a.jsonl", json.dumps({"Sentence": A}).encode(), ""),
         ("a.jsonl", json.dumps({"text": f"{A} Half \ud83d of it."}).encode(), ""),
-        ("a.txt.gz", gzip.compress(A.encode()), ""),
+        # The bytes are in the id, on which parallel workers must agree.
+        ("a.txt.gz", gzip.compress(A.encode(), mtime=0), ""),
         ("a.txt", A.encode("utf-16"), ""),
         ("a.txt", f"n\tbody\n1\t{A}\n".encode(), 'text = "body"'),
         ("a.tsv", f"1\t{A}\n".encode(), 'text = "2"\nheader = false'),
