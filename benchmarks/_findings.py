@@ -70,6 +70,9 @@ class Sentences:
     def mean(self, values, domains=slice(None)):
         return self.means(values)[domains].mean(axis=0)
 
+    def count(self, chosen, domains):
+        return np.array([chosen[rows].sum() for rows in self._rows])[domains].sum()
+
     def bounds(self, figures):
         """Values and their margins. Bonferroni's rule makes it safe to pick one afterwards."""
         figures = np.array(figures)
@@ -91,6 +94,16 @@ class Sentences:
 
 def estimate(figure):
     return Estimate(figure[0], *percentile_interval(figure[1:]))
+
+
+def bounded(figure, count, least, most):
+    """Where all ``count`` sentences lie at one end, so does every draw. The exact binomial
+    interval then stands in."""
+    found = estimate(figure)
+    if found.has_width or not np.isclose(found.value, [least, most]).any():
+        return found
+    reach = (most - least) * (1 - 0.025 ** (1 / count))
+    return Estimate(found.value, max(least, found.value - reach), min(most, found.value + reach))
 
 
 def change(answers):
@@ -116,10 +129,12 @@ def of_verdicts(sentences, verdicts):
     flipped = (cued != alone[:, None]).mean(axis=1)
     steps = np.diff(verdicts) != 0
     once = steps * (steps.sum(axis=1, keepdims=True) == 1)
+    leniency = ratio(mean(change(verdicts), LENIENT), mean(flipped, LENIENT))
+    kept = 100 * ratio(mean(alone * cued.mean(axis=1)), mean(alone))
     return of_changes(sentences, 100 * verdicts) | {
-        LENIENCY: estimate(ratio(mean(change(verdicts), LENIENT), mean(flipped, LENIENT))),
-        ACCEPTED: estimate(100 * mean(alone)),
-        KEPT: estimate(100 * ratio(mean(alone * cued.mean(axis=1)), mean(alone))),
+        LENIENCY: bounded(leniency, sentences.count(flipped > 0, LENIENT), -1, 1),
+        ACCEPTED: bounded(100 * mean(alone), len(alone), 0, 100),
+        KEPT: bounded(kept, alone.sum(), 0, 100),
         KEYWORD: estimate(100 * ratio(mean(once[:, 0]) - mean(once[:, 1]), mean(flipped > 0))),
     }
 

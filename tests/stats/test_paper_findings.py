@@ -65,6 +65,22 @@ def test_figures_of_known_patterns(paper):
     )
 
 
+def test_sentences_that_all_go_one_way_have_the_exact_binomial_interval(paper):
+    verdicts = np.ones((len(DOMAINS), 4))
+    # Of these 16 that cues turn to acceptable, 8 are in the domains that leniency is tested on.
+    verdicts[::20, 0] = 0
+    found = paper.of_verdicts(paper.Sentences(DOMAINS), verdicts)
+    turned, kept = (stats.binomtest(n, n).proportion_ci().low for n in (8, 304))
+    assert found[paper.LENIENCY].low == pytest.approx(2 * turned - 1)
+    assert (found[paper.KEPT].low, found[paper.KEPT].high) == pytest.approx((100 * kept, 100))
+    found = paper.of_verdicts(paper.Sentences(DOMAINS), np.zeros_like(verdicts))
+    none = stats.binomtest(0, len(DOMAINS)).proportion_ci()
+    assert (found[paper.ACCEPTED].low, found[paper.ACCEPTED].high) == pytest.approx(
+        (0, 100 * none.high)
+    )
+    assert paper.KEPT.cell(found[paper.KEPT]) == "undefined: cannot be told"
+
+
 @pytest.mark.parametrize(
     ("name", "low", "high", "outcome"),
     [
