@@ -73,8 +73,17 @@ class Judge(Rater[JudgeSpec]):
         if pair is not None and (isinstance(pair, str) or not len(pair) == len(set(pair)) == 2):
             raise InputError("pair should name two different columns.")
         good, bad = pair or (None, None)
-        columns = {"text": text, "domain": domain, "before": before, "after": after}
-        item_set, table = read_rows(items, reading, pairs=True, good=good, bad=bad, **columns)
+        item_set, table = read_rows(
+            items,
+            reading,
+            pairs=True,
+            text=text,
+            good=good,
+            bad=bad,
+            domain=domain,
+            before=before,
+            after=after,
+        )
         study = materials(item_set, _design(item_set, spec, condition), source=_SOURCE)
         with optional_store(store) as connection:
             job = judge_job(study, spec.model, spec, self._resources(Resources(connection)))
