@@ -263,3 +263,14 @@ def test_a_real_model_that_is_asked_for_yes_or_no_is_not_read_on_0_and_1():
     prompt = "Is this sentence grammatical? Answer yes or no.\n{sentence}"
     with pytest.raises(sayable.InputError, match=r"labels 0 and 1.* hold 0\.\d+% .*labels = "):
         sayable.judge(["He left.", "Him left."], model=FLAN, prompt=prompt)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("ending", "labels"),
+    [("(Guidelines 1.0)", None), ("Never say purple or twelve.", ["purple", "twelve"])],
+)
+def test_labels_that_a_prompt_only_mentions_stop_a_real_model(ending, labels):
+    prompt = f"Is this sentence grammatical? Answer yes or no. {ending}\n{{sentence}}"
+    with pytest.raises(sayable.InputError, match=r"hold 0\.\d+% .*--labels"):
+        sayable.judge(["He left.", "Him left."], model=FLAN, prompt=prompt, labels=labels)
