@@ -142,3 +142,23 @@ def test_fit_does_not_write_over_its_input(tmp_path):
         sayable.fit(path, rating="alone", scale=(1, 7), out=path)
     with pytest.raises(sayable.InputError, match="the store"):
         sayable.fit(path, rating="alone", scale=(1, 7), out=tmp_path / "a", store=tmp_path / "a")
+
+
+def test_what_our_predictor_was_trained_on_has_no_part_in_a_fit(
+    tiny_predictor, tmp_path, monkeypatch, caplog
+):
+    table = rated(100).assign(group=np.arange(100) // 2)
+
+    def fit(rows, trained_on):
+        known = {"sentences": " ".join(map(sentence_hash, trained_on))}
+        provenance = tiny_predictor.provenance.model_copy(update=known)
+        ours = tiny_predictor.model_copy(update={"provenance": provenance})
+        monkeypatch.setattr("sayable._api.fit.chosen_level", lambda spec: ("best", ours))
+        found = sayable.fit(rows, rating="alone", scale=(1, 7), out=tmp_path / "p.json")
+        return found, sayable.predict(rated(5, seed=1), predictor=tmp_path / "p.json")
+
+    for found, expected in zip(fit(table, table["text"][:20:2]), fit(table[20:], []), strict=True):
+        pd.testing.assert_frame_equal(found, expected, atol=1e-4)
+    assert "trained on 10 of these sentences" in caplog.text and "20 sentences in" in caplog.text
+    with pytest.raises(sayable.InputError, match=r"was trained on.*needs 30.*has 25"):
+        fit(table, table["text"][:50])

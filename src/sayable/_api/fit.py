@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sayable._api.rated_sentences import rated_sentences, require_enough
+from sayable._api.rated_sentences import rated_sentences, require_enough, unseen_by
 from sayable._api.standalone import given, optional_store, read_rows, warn_of_statuses
 from sayable._core.errors import InputError
 from sayable._core.progress import Progress, silent
@@ -21,7 +21,7 @@ from sayable._raters.people.settings import HumanSpec
 from sayable._raters.predictor.files import write_predictor
 from sayable._raters.predictor.levels import chosen_level
 from sayable._raters.predictor.predictor import Provenance, Sample, sentence_hash
-from sayable._raters.predictor.rater import fitted_rows, refusal_cautions
+from sayable._raters.predictor.rater import refusal_cautions
 from sayable._raters.predictor.settings import DEFAULT_LEVEL, ENGLISH, Level, PredictorSpec
 from sayable._raters.predictor.validation import accuracy, cross_validate
 from sayable._raters.rater import Resources
@@ -77,6 +77,8 @@ def fit(
             "that joins them with --group: the accuracy is otherwise too high."
         )
     name, ours = chosen_level(spec)
+    rated = unseen_by(ours, rated, item_set)
+    require_enough(rated, columns, f"{source}, without what our predictor was trained on")
     with optional_store(store) as connection:
         reader = ours.reader(
             Resources(connection), device=spec.device, language=language, to_fit=True
@@ -88,12 +90,6 @@ def fit(
     rated, features = (table[np.array(statuses) == "ok"] for table in (rated, features))
     require_enough(rated, columns, source)
     texts = [passage.text for passage in rated["passage"]]
-    if known := fitted_rows(ours, item_set, item_set.items):
-        _log.warning(
-            "The fit starts from our predictor, which was fitted to ratings of %s, so the "
-            "accuracy is higher than it will be on new ones.",
-            known,
-        )
     sample = Sample(features, *(rated[part].to_numpy() for part in ("group", "none", "context")))
     refitted = partial(ours.refitted, reader=reader, language=language, seed=seed)
     held_out = cross_validate(sample, refitted, language=language, seed=seed, progress=progress)

@@ -10,10 +10,12 @@ from scipy.sparse.csgraph import connected_components
 
 from sayable._api.standalone import materials
 from sayable._core.errors import InputError
+from sayable._core.wording import counted
 from sayable._io.items import ItemSet
 from sayable._raters.people.listed import listed_answers
 from sayable._raters.people.settings import HumanSpec
-from sayable._raters.predictor.predictor import has_context, sentence_hash
+from sayable._raters.predictor.predictor import Predictor, has_context, sentence_hash
+from sayable._raters.predictor.rater import fitted_rows
 from sayable._raters.scorer.passages import Passage
 from sayable._study.design import resolve_design
 
@@ -47,6 +49,21 @@ def rated_sentences(item_set: ItemSet, spec: HumanSpec) -> pd.DataFrame:
     shares = (means.reindex(columns=_CONDITIONS).astype(float) - low) / (high - low)
     groups = pd.Series(_groups(item_set, answers)).groupby(codes).first()
     return shares.assign(passage=list(distinct), group=groups)
+
+
+def unseen_by(predictor: Predictor, rated: pd.DataFrame, item_set: ItemSet) -> pd.DataFrame:
+    """Without the groups of the sentences that it was trained on. It errs less on those than on
+    new ones, so a fit would trust it too far, and its accuracy and intervals would flatter it."""
+    known = np.array(predictor.provenance.fitted(one.text for one in rated["passage"]))
+    seen = rated["group"].isin(rated["group"][known])
+    if seen.any():
+        _log.warning(
+            "Our predictor was trained on %s. With the rest of their groups they are left out of "
+            "the fit: %s in all.",
+            fitted_rows(predictor, item_set, item_set.items),
+            counted(int(seen.sum()), "sentence"),
+        )
+    return rated[~seen].reset_index(drop=True)
 
 
 def require_enough(rated: pd.DataFrame, columns: Mapping[str, str], source: str) -> None:
