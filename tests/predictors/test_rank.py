@@ -136,3 +136,21 @@ def test_a_study_with_the_factor_system_is_ranked_too(written, fast, tmp_path, m
 def test_a_table_that_cannot_be_ranked_is_refused(edit, message):
     with pytest.raises(sayable.InputError, match=message):
         sayable.rank(edit(scored({"a": 0, "b": 0})), rating="score")
+
+
+GERMAN = "Der Hund ist heute nicht mit uns in den Wald gegangen."
+
+
+def test_inputs_that_every_system_answers_in_another_language_are_left_out(written, fast, caplog):
+    mixed = pd.concat([written, pd.DataFrame(GERMAN, range(3), written.columns)], ignore_index=True)
+    found, expected = (sayable.rank(one, fast, systems=list(written)) for one in (mixed, written))
+    pd.testing.assert_frame_equal(found["ranking"], expected["ranking"], atol=1e-4)
+    assert "(3 of 11) are left out for all" in caplog.text
+
+
+def test_outputs_that_are_mostly_foreign_need_their_language(written, fast):
+    table, systems = written.assign(loops=GERMAN, silent=GERMAN), list(written)
+    with pytest.raises(sayable.InputError, match=r"most outputs .*'Der Hund.*--language"):
+        sayable.rank(table, fast, systems=systems)
+    english = sayable.Predictor(level="fast", language="en")
+    assert sayable.rank(table, english, systems=systems)["ranking"]["failed"].tolist() == [0, 8, 8]

@@ -102,6 +102,8 @@ def _rated(ratings: Ratings, rater: RaterInfo) -> _Rated:
     # A judge may decline a good text. A predictor refuses only what is not prose.
     empty = rows["item"].map(ratings.manifest.texts) == ""
     failed = (rows["status"] == "refused") & (empty | (rater.kind == "predictor"))
+    # Where no system wrote prose, the input is likely to ask for code or another language.
+    failed &= ~failed.groupby(rows["group"]).transform("all")
     answers = rows.assign(
         condition=rows["item"].map(systems),
         value=rows["value"].mask(failed, _worst(rater, measure, rows["value"])),

@@ -26,6 +26,8 @@ from sayable._io.items import ItemsSpec, read_items
 from sayable._io.outputs import read_outputs
 from sayable._io.ratings import assemble
 from sayable._io.ratings.ownership import refuse_other_ratings
+from sayable._raters.cautions import mostly_foreign
+from sayable._raters.predictor.settings import ENGLISH, PredictorSpec
 from sayable._raters.rater import Rated, Resources
 from sayable._store.database import STORE_NAME
 from sayable._study.raters import KINDS
@@ -107,6 +109,8 @@ def _by_models(
         for name, (spec, rater) in named.items():
             if spec.kind == "human":
                 raise InputError(f"{name}: give people's ratings as a column, with --rating.")
+            if isinstance(spec, PredictorSpec) and not (spec.language or spec.path):
+                _require_english(items["text"].tolist())
             study = materials(item_set, design_of_one(spec, _ALONE, source="rank"), source="rank")
             resources = rater._resources(shared) if rater else shared
             jobs.append(KINDS[spec.kind].job(study, name, spec, resources))
@@ -124,6 +128,16 @@ def _by_models(
                 "--out to keep finished work."
             )
     return [replace(one, ratings=_with_empty_outputs(one.ratings, items)) for one in rated]
+
+
+def _require_english(texts: Sequence[str]) -> None:
+    """Otherwise the system that strays into English most often would rank first."""
+    if example := mostly_foreign([text for text in texts if text], ENGLISH):
+        raise InputError(
+            f"The predictor expects English, but most outputs seem to be in another language, such "
+            f"as {example[:60]!r}. Give their language (--language), or en if they should be in "
+            "English."
+        )
 
 
 def _with_empty_outputs(ratings: pd.DataFrame, items: pd.DataFrame) -> pd.DataFrame:
