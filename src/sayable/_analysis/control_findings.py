@@ -17,7 +17,14 @@ from sayable._analysis.phrases import (
     whole_percent,
 )
 from sayable._analysis.results import Finding
-from sayable._core.measures import ENSEMBLE, EXPECTED_RATING, P_ACCEPTABLE, RATING
+from sayable._core.measures import (
+    ENSEMBLE,
+    EXPECTED_RATING,
+    OF_PAIRS,
+    P_ACCEPTABLE,
+    PREFERRED,
+    RATING,
+)
 from sayable._core.ratings import Ratings
 from sayable._core.stimuli import OTHER
 from sayable._core.wording import ALPHA, digits_for, interval, listed, number, points
@@ -29,7 +36,7 @@ _NEGLIGIBLE = 0.2
 # Ratings that never differ have an interval of no width, which few sentences do not earn.
 _FEWEST_RATINGS = 30
 # Their scales end, and have no log odds to be tested on. An ensemble may be made of them.
-_BOUNDED = (RATING, EXPECTED_RATING, ENSEMBLE)
+_BOUNDED = (RATING, EXPECTED_RATING, ENSEMBLE, *OF_PAIRS)
 # Stands for the raters' names, until those with the same claim are known.
 _WHO = "\0"
 
@@ -84,7 +91,8 @@ def _outcome(
         if several_cues and row.measure in _BOUNDED and not _in_every_domain(row, domains):
             return "uneven"
         return "matters"
-    if row.measure == RATING and row.ci_low == row.ci_high and row.n < _FEWEST_RATINGS:
+    constant = row.measure in (RATING, PREFERRED) and row.ci_low == row.ci_high
+    if constant and row.n < _FEWEST_RATINGS:
         return "untold"
     reach = max(abs(row.ci_low), abs(row.ci_high))
     if row.moved_p < ALPHA and reach <= _AS_MUCH * abs(row.moved):
@@ -116,19 +124,19 @@ def _claim(ratings: Ratings, rows: pd.DataFrame, words: _Words) -> str:
     def where(part: pd.DataFrame) -> str:
         return "" if len(part) == len(rows) else f" under {listed(map(named, part['condition']))}"
 
-    parts, said = dict(list(rows.groupby("outcome"))), []
+    parts, said, subject = dict(list(rows.groupby("outcome"))), [], _subject(rows)
     if (part := parts.get("matters")) is not None:
         ways = (("better", part[part["delta"] > 0]), ("worse", part[part["delta"] < 0]))
         fares = " and ".join(way + where(own) for way, own in ways if len(own))
         if words == _CUE and _one_cue(ratings):
             said.append(
-                f"For {_WHO}, sentences fare {fares} with their cue than with other domains’. They "
+                f"For {_WHO}, {subject} fare {fares} with their cue than with other domains’. They "
                 "all have that one cue, so it cannot be told whether this is its words or their "
                 "domain: add another domain."
             )
         else:
             said.append(
-                f"The {source} matters for {_WHO}: with their own {source}’s {shown}, sentences "
+                f"The {source} matters for {_WHO}: with their own {source}’s {shown}, {subject} "
                 f"fare {fares} than with another’s."
             )
         if ((part["moved_p"] < ALPHA) & (part["moved"].abs() > part["delta"].abs())).all():
@@ -170,6 +178,10 @@ def _claim(ratings: Ratings, rows: pd.DataFrame, words: _Words) -> str:
     return " ".join(said)
 
 
+def _subject(rows: pd.DataFrame) -> str:
+    return "the pairs’ good sentences" if rows["measure"].isin(OF_PAIRS).any() else "sentences"
+
+
 def _opposed(rows: Any) -> Any:
     return (rows.moved_least < 0) & (rows.moved_most > 0)
 
@@ -196,7 +208,7 @@ def _single(ratings: Ratings, rows: pd.DataFrame, by_domain: pd.DataFrame, words
     places = " and ".join(
         f"{way} {in_domains(ratings, list(part['domain'].unique()))}" for way, part in ways.items()
     )
-    said = f" That is on average: in single domains, sentences fare {places} with their own."
+    said = f" That is on average: in single domains, {_subject(rows)} fare {places} with their own."
     if words == _CUE and len(ways) == 2:
         said += " A cue that moves all sentences alike would do that too."
     return said

@@ -14,7 +14,7 @@ from sayable._analysis.labels import label_effects, label_limits
 from sayable._analysis.leading import as_tested, leading_measure_of
 from sayable._analysis.phrases import named, significant
 from sayable._analysis.results import AnalysisResult, Limit
-from sayable._core.measures import LOG_ODDS, P_ACCEPTABLE, RATING
+from sayable._core.measures import LOG_ODDS, OF_PAIRS, P_ACCEPTABLE, RATING
 from sayable._core.ratings import Ratings
 from sayable._core.stimuli import NO_DOMAIN
 from sayable._core.wording import counted, listed
@@ -71,6 +71,9 @@ def _cells(ratings: Ratings) -> Iterator[tuple[dict[str, str], pd.DataFrame]]:
     for rater in ratings.models:
         for measure in ratings.measures(rater.name):
             own, other = (one.panel([(rater.name, measure)]) for one in (ratings, ratings.controls))
+            # What the good sentence of a pair wins, the bad one loses.
+            if measure in OF_PAIRS:
+                own = own[own.index.isin([pair.good for pair in ratings.manifest.pairs], "item")]
             other = other.reindex(own.index)
             for condition in ratings.conditions:
                 sides = {"baseline": own[ratings.baseline], "own": own[condition]}
@@ -182,11 +185,11 @@ def _any_cue(tested: pd.DataFrame) -> pd.DataFrame:
 
 
 def _uncontrolled(ratings: Ratings, controlled: set[tuple[str, str]]) -> Iterator[Limit]:
-    # A judge of pairs has no scale, and neither it nor a predictor takes controls.
+    # A judge without a scale compares sentences, and takes controls only on minimal pairs.
     readers = [
         r.name
         for r in ratings.models
-        if r.kind == "probability" or (r.kind == "prompt" and r.scale)
+        if r.kind == "probability" or (r.kind == "prompt" and (r.scale or ratings.manifest.pairs))
     ]
     lacking: dict[str, list[str]] = {}
     for condition in ratings.contrasts:

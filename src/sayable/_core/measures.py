@@ -18,6 +18,7 @@ EXPECTED_RATING = "expected_rating"
 ACCEPTABILITY = "acceptability"
 PREFERRED = "preferred"
 P_PREFERRED = "p_preferred"
+OF_PAIRS = (PREFERRED, P_PREFERRED)
 MORCELA = "morcela"
 ENSEMBLE = "ensemble"
 LABEL_SHARE = "label_share"

@@ -4,15 +4,17 @@ Their answers go into the manifest, so that no program takes them for rows of a 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from sayable._core.backend import Result
+from sayable._core.errors import InputError
 from sayable._core.manifest import Competence, Relabelled
-from sayable._core.measures import LABEL_SHARE, RATING, rates_an_item
+from sayable._core.measures import LABEL_SHARE, P_ACCEPTABLE, P_PREFERRED, RATING, rates_an_item
 from sayable._core.prompts import Question
 from sayable._core.ratings import ORIGINAL
 from sayable._core.stimuli import Stimulus
+from sayable._io.items import ItemSet
 from sayable._raters.cautions import mostly_foreign
 from sayable._raters.judge.labelled import BUILT_IN, read_labelled
 from sayable._raters.judge.relabelling import OTHER_LABELS
@@ -45,9 +47,16 @@ class Checks:
             self._labelled = found = read_labelled(study, source, folder, ours="competence.tsv")
             condition = study.design.alone if found.built_in else study.conditions[0]
             stimuli = study.resolve(found.item_set, found.item_set.items, condition)
-            self._known = [add(questions.about(s, items=found.item_set)) for s in stimuli]
+            if questions.prompts[ORIGINAL].compares:
+                asked, self._good = _in_one_order(questions, stimuli, found.item_set)
+            else:
+                asked = [questions.about(s, items=found.item_set) for s in stimuli]
+                self._good = found.good.tolist()
+            self._known = list(map(add, asked))
         self._relabelled: list[tuple[Stimulus, str]] = []
-        if _controlled(study, questions) and questions.relabelled and spec.reference is None:
+        # In a pair's two orders, each label already stands for each sentence.
+        relabels = questions.relabelled and not questions.prompts[ORIGINAL].compares
+        if study.controlled and relabels and spec.reference is None:
             self._relabelled = [
                 (stimulus, add(questions.about(stimulus, OTHER_LABELS)))
                 for stimulus in _label_sample(study)
@@ -66,9 +75,10 @@ class Checks:
         prompt = self._questions.prompts[ORIGINAL]
         good: dict[str, list[float]] = defaultdict(list)
         bad: dict[str, list[float]] = defaultdict(list)
-        for key, is_good in zip(self._known, self._labelled.good, strict=True):
+        for key, is_good in zip(self._known, self._good, strict=True):
             for measure, value in _values(verdict(result(key), prompt, threshold=threshold)):
-                (good if is_good else bad)[measure].append(value)
+                name = P_PREFERRED if prompt.compares and measure == P_ACCEPTABLE else measure
+                (good if is_good else bad)[name].append(value)
         return Competence(self._labelled.origin, dict(good), dict(bad), self._labelled.built_in)
 
     def relabelled(self, result: Callable[[str], Result]) -> Relabelled | None:
@@ -84,9 +94,22 @@ class Checks:
         return Relabelled(prompt.labels, {name: dict(own) for name, own in values.items()})
 
 
-def _controlled(study: Materials, questions: Questions) -> bool:
-    """A cue cannot raise both sentences of a pair, so a judge of pairs has no effect to check."""
-    return study.controlled and not questions.prompts[ORIGINAL].compares
+def _in_one_order(
+    questions: Questions, stimuli: Sequence[Stimulus], items: ItemSet
+) -> tuple[list[Question], list[bool]]:
+    """A question for each pair, and whether its second sentence, which the judge's value is of, is
+    the good one. The other order's answer would not be independent of it."""
+    if len(items.pairs) < 2:
+        raise InputError(
+            f"{items.table.name}: a judge that compares two sentences is tested on minimal pairs. "
+            "Give competence a file of several, with the columns good and bad."
+        )
+    asked, good_is_second = [], [n % 2 == 1 for n in range(len(items.pairs))]
+    for good, bad, turned in zip(stimuli[::2], stimuli[1::2], good_is_second, strict=True):
+        asked.append(
+            questions.about(good, items=items, pair=(bad, good) if turned else (good, bad))
+        )
+    return asked, good_is_second
 
 
 def _labelled_source(
@@ -95,7 +118,7 @@ def _labelled_source(
     """Our sentences test only a judge of acceptability, and only in English."""
     if spec.competence is not None:
         return spec.competence
-    if not _controlled(study, questions):
+    if not study.controlled:
         return None
     texts = [item.text for item in study.items]
     stated = "language" in study.items_spec.model_fields_set

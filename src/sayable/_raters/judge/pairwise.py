@@ -34,12 +34,11 @@ class PairwiseJob(JudgeJob):
 
     def _lay_out(self) -> Iterator[Trial]:
         spec = self._spec
-        of_one = (spec.threshold, spec.calibration, spec.competence, spec.reference)
+        of_one = (spec.threshold, spec.calibration, spec.reference)
         if any(of_one) or len(self._prompts) > 1:
             raise InputError(
                 f"{self._where}: a prompt with {{first}} and {{second}} takes no threshold, "
-                "calibration, competence, variants or reference. Remove them, and set "
-                "variants = []."
+                "calibration, variants or reference. Remove them, and set variants = []."
             )
         for pair in (pair for group in self._versions() for pair in combinations(group, 2)):
             one, other = ((s.before, s.after, self._questions.cells(s)) for s in pair)
@@ -54,14 +53,19 @@ class PairwiseJob(JudgeJob):
                     key = self._cache.add(self._questions.about(pair[0], repeat=repeat, pair=order))
                     yield Trial(order[0], ORIGINAL, repeat, key, order[1])
 
+    def _shown(self) -> list[Stimulus]:
+        """A cue cannot raise both sentences, so a control needs to know which is the good one."""
+        study = self._study
+        controls = study.controls if study.item_set.pairs else []
+        return [*(one for stimuli in study.stimuli.values() for one in stimuli), *controls]
+
     def _versions(self) -> list[list[Stimulus]]:
         item_set, groups = self._study.item_set, defaultdict(list)
-        for name, stimuli in self._study.stimuli.items():
-            for stimulus in stimuli:
-                if (item := stimulus.item).text and not item.filler:
-                    # Rows that are pairs may have a group too, which says what is not independent.
-                    group = item_set.rows[item.id] if item_set.pairs else item.group
-                    groups[name, item.domain, group].append(stimulus)
+        for stimulus in self._shown():
+            if (item := stimulus.item).text and not item.filler:
+                # Rows that are pairs may have a group too, which says what is not independent.
+                group = item_set.rows[item.id] if item_set.pairs else item.group
+                groups[stimulus.shown_as, item.domain, group].append(stimulus)
         if not 2 <= (largest := max(map(len, groups.values()), default=0)) <= _MOST_VERSIONS:
             raise InputError(
                 f"{self._where}: a prompt with {{first}} and {{second}} compares the 2 to "
@@ -81,7 +85,7 @@ class PairwiseJob(JudgeJob):
             statuses = (verdicts[ahead].status, verdicts[behind].status)
             rows.append(
                 {
-                    "condition": first.condition.name,
+                    "condition": first.shown_as,
                     "first": first.item.id,
                     "second": second.item.id,
                     "group": first.item.group,
@@ -98,9 +102,9 @@ class PairwiseJob(JudgeJob):
         for pair in self.pairs.itertuples():
             wins[pair.condition, pair.first].append((pair.share, pair.p, pair.status))
             wins[pair.condition, pair.second].append((1 - pair.share, 1 - pair.p, pair.status))
-        for name, stimuli in self._study.stimuli.items():
-            for stimulus in (s for s in stimuli if (name, s.item.id) in wins):
-                shares, chances, statuses = zip(*wins[name, stimulus.item.id], strict=True)
+        for stimulus in self._shown():
+            if won := wins.get((stimulus.shown_as, stimulus.item.id)):
+                shares, chances, statuses = zip(*won, strict=True)
                 start = (*row_start(stimulus), ORIGINAL, self._name, "")
                 yield (*start, PREFERRED, float(np.mean(shares)), _worst(statuses))
                 if not np.isnan(chance := float(np.mean(chances))):
@@ -108,7 +112,7 @@ class PairwiseJob(JudgeJob):
 
     def collect(self) -> Rated:
         rated = super().collect()
-        bias = position_bias(self.pairs)
+        bias = position_bias(self.pairs[self.pairs["condition"].isin(self._study.stimuli)])
         said = [_in_words(row) for row in bias.to_dict("records")]
         leaning = (bias["ci_low"] > 0.5) | (bias["ci_high"] < 0.5)
         method = f"{rated.info.method} Each pair was shown in both orders. {' '.join(said)}"
