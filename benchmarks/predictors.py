@@ -11,7 +11,7 @@ from pathlib import Path
 
 from _harness import machine
 from _predictor import calibration, measuring, splits
-from _predictor.tuning import Recipe, tuned
+from _predictor.tuning import Recipe, Run, tuned
 
 import sayable
 from sayable._raters.predictor import levels
@@ -22,28 +22,36 @@ from sayable._raters.predictor.predictor import Provenance
 from sayable._raters.predictor.tuned import Changes, TunedPredictor
 from sayable._store.database import open_store
 
-SHORT = {"smog": 2, "tmu-gfm": 1.1, "cola": 1.1, "good": 0.7, "mega": 0.6, "dais": 0.6}
+SHORT = Run("short", {"smog": 2, "tmu-gfm": 1.3, "cola": 1, "good": 0.7, "mega": 0.6, "dais": 0.6})
+LONG = Run(
+    "long",
+    {"smog": 3, "tmu-gfm": 2, "cola": 2.6, "good": 1.8, "mega": 1, "dais": 1},
+    head_first=True,
+)
+BRIEF = Run(
+    "brief", {"smog": 1.5, "tmu-gfm": 0.3, "cola": 0.3, "good": 0.45, "mega": 0.15, "dais": 0}
+)
 RECIPES = {
     "fast": Recipe(
         model="FacebookAI/roberta-base",
         revision="e2da8e2f811d1448a5b465c236feacd80ffbac7b",
         layers=((4, 5, 6, 7), (8, 9, 10)),
         first_trained=4,
-        runs=(SHORT, {"smog": 4, "tmu-gfm": 2.2, "cola": 3, "good": 2, "mega": 1, "dais": 1}),
+        runs=(SHORT, LONG),
     ),
     "best": Recipe(
         model="FacebookAI/roberta-large",
         revision="722cf37b1afa9454edce342e7895e588b6ff1d59",
-        layers=((8, 10, 12), (14, 16, 18)),
+        layers=((9, 10, 12), (14, 16, 18)),
         first_trained=10,
-        runs=(SHORT, {"smog": 4, "tmu-gfm": 2.2, "cola": 2.6, "good": 1.5, "mega": 1, "dais": 1}),
+        runs=(SHORT, LONG),
     ),
     "multilingual": Recipe(
         model="FacebookAI/xlm-roberta-base",
         revision="e73636d4f797dec63c3081bb6ed5c7b0bb3f2089",
         layers=((4, 5, 6, 7), (8, 9, 10)),
         first_trained=5,
-        runs=({"smog": 1.5, "tmu-gfm": 0.3, "cola": 0.3, "good": 0.45, "mega": 0.15, "dais": 0},),
+        runs=(BRIEF,),
     ),
 }
 CREDIT = (

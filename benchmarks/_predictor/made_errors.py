@@ -24,6 +24,9 @@ PREPOSITIONS = ["of", "to", "at", "for", "with", "from", "on", "by"]
 ARTICLES = ["the", "a", "an"]
 AUXILIARIES = ["is", "are", "was", "were", "be", "been", "have", "has"]
 BEFORE_A_VERB = ["will", "can", "could", "would", "should", "must", "didn't", "don't"]
+BEFORE_A_SINGULAR = ["a", "an", "this", "each", "every", "another"]
+BEFORE_A_PLURAL = ["these", "those", "many", "several", "few", "two", "three", "both"]
+UNLIKE_PREPOSITIONS = {"of": "at", "with": "of", "for": "at", "in": "to", "on": "of", "at": "of"}
 OPEN_ENDS = [*ARTICLES, "of", "and", "or", "but", "because", "their", "your", "my", "its", "than"]
 
 
@@ -62,6 +65,38 @@ def inserted(words, random):
     return None if n is None else [*words[: n + 1], extra, *words[n + 1 :]]
 
 
+def dropped_article(words, random):
+    """Not "the", without which a plural is often still good."""
+    n = _place(words, ["a", "an"], random, start=1)
+    return None if n is None else words[:n] + words[n + 1 :]
+
+
+def wrong_number(words, random):
+    for n in random.sample(range(len(words) - 1), len(words) - 1):
+        noun, ends = words[n + 1], n + 2 == len(words) or words[n + 2] in PREPOSITIONS
+        if ends and noun.isalpha() and noun.islower() and len(noun) > 3:
+            if words[n] in BEFORE_A_SINGULAR and not noun.endswith(("s", "y", "h")):
+                return [*words[: n + 1], f"{noun}s", *words[n + 2 :]]
+            if words[n] in BEFORE_A_PLURAL and noun.endswith("s"):
+                return [*words[: n + 1], noun[:-1], *words[n + 2 :]]
+    return None
+
+
+def wrong_preposition(words, random):
+    return _replaced(words, UNLIKE_PREPOSITIONS, random)
+
+
+def misspelt(words, random):
+    places = [n for n, word in enumerate(words) if word.isalpha() and word.islower() and word[4:]]
+    if not places:
+        return None
+    word = words[n := random.choice(places)]
+    at = random.randrange(1, len(word) - 2)
+    slip = random.choice([word[at + 1] + word[at], word[at], word[at] + word[at : at + 2]])
+    wrong = word[:at] + slip + word[at + 2 :]
+    return None if wrong == word else [*words[:n], wrong, *words[n + 1 :]]
+
+
 def doubled(words, random):
     n, length = random.randrange(len(words)), random.choice([1, 1, 1, 2, 3])
     return words[: n + length] + words[n:]
@@ -75,6 +110,11 @@ def swapped(words, random):
 def cut_off(words, random):
     n = _place(words, OPEN_ENDS, random, start=2)
     return None if n is None else words[: n + 1]
+
+
+def cut_at_start(words, random):
+    n = _place(words, ["of", "to", "than", *AUXILIARIES], random, start=max(2, len(words) - 7))
+    return None if n is None else words[n:]
 
 
 def scrambled(words, random):
@@ -112,20 +152,31 @@ def several_slips(words, random):
 
 
 SLIPS = [agreement, agreement, wrong_form, wrong_form, dropped, inserted, doubled, swapped]
-RUINS = {several_slips: 1.6, cut_off: 1.7, scrambled: 1.1, phrases_scrambled: 1.3, loop: 1.2}
+# Learners' commonest errors, which hardly hinder a reader.
+SMALL_SLIPS = [dropped_article, wrong_number, wrong_number, wrong_preposition, misspelt]
+RUINS = {
+    several_slips: 1.6,
+    cut_off: 1.7,
+    cut_at_start: 1.8,
+    scrambled: 1.1,
+    phrases_scrambled: 1.3,
+    loop: 1.2,
+}
 
 
-def damaged(text, random):
-    """The rule's name, the text and its target from 1 to 4; or None."""
+def damaged(text, random, rules=(*SLIPS, *RUINS, scrambled)):
+    """The name of one of the rules, the text and its target from 1 to 4; or None."""
     words, stop = text.rstrip(".!?").split(), text[len(text.rstrip(".!?")) :]
     # A capital that has moved would give the error away.
     if len(words) > 2 and words[0] != "I" and words[1].islower():
         words[0] = words[0].lower()
-    rule = random.choice([*SLIPS, *RUINS, scrambled])
+    rule = random.choice(rules)
     if len(words) < 3 or not (changed := rule(words, random)):
         return None
     # People forgive one slip more readily in a long sentence.
     target = RUINS.get(rule, min(2.6, 1.7 + 0.045 * len(words)))
+    if rule in SMALL_SLIPS:
+        target += 0.3
     joined = " ".join(changed) + stop
     return rule.__name__, joined[0].upper() + joined[1:], target
 

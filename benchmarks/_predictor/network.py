@@ -12,7 +12,7 @@ from sayable._raters.predictor.head import LEAST_ENERGY, POOLINGS, Head, packed
 RANK, MEAN_RANK = 16, 20
 MEMBERS, DETECTORS, DROPOUT = 4, 32, 0.2
 # They bring the poolings, and the outputs, to where one learning rate suits them all.
-POOLING_SCALES, OUTPUT_SCALES = torch.tensor([2, 0.5, 1]), torch.tensor([1, 0.5, 4])
+POOLING_SCALES, OUTPUT_SCALES = torch.tensor([2, 0.5, 1]), torch.tensor([1.0, 1, 4])
 # AVX2 adds pairs of 8-bit products in 16 bits, so weights must stay within 7.
 LARGEST_WEIGHT = 63
 
@@ -162,6 +162,7 @@ class Tuned(torch.nn.Module):
     def __init__(self, body, groups, first_trained):
         super().__init__()
         self._embed, self._groups = body.embeddings.requires_grad_(False).forward, groups
+        self._frozen = first_trained - 1
         self._first_position = body.config.pad_token_id + 1
         self.layers = torch.nn.ModuleList(
             Layer(layer, body.config.num_attention_heads, n >= first_trained)
@@ -192,15 +193,28 @@ class Tuned(torch.nn.Module):
             for name, tensor in linear.changes()
         }
 
-    def forward(self, sentences):
+    def lower(self, sentences):
+        """The tokens' states below the trained layers, and the sentences' lengths."""
         lengths = torch.tensor([len(tokens) for tokens in sentences])
         tokens = torch.tensor([[token for one in sentences for token in one]])
         positions = torch.cat([torch.arange(n) for n in lengths])[None] + self._first_position
-        after = [self._embed(tokens, torch.zeros_like(tokens), positions)[0]]
-        # Attention costs the square of a run's length.
-        owners = [torch.repeat_interleave(some) for some in lengths.split(6)]
-        runs = [one[:, None] == one for one in owners]
-        for layer in self.layers:
-            after.append(layer(after[-1], runs))
-        means = [sum(after[n] for n in group) / len(group) for group in self._groups]
-        return self.heads(torch.cat(means, dim=1), lengths)
+        states, runs = self._embed(tokens, torch.zeros_like(tokens), positions)[0], _runs(lengths)
+        for layer in self.layers[: self._frozen]:
+            states = layer(states, runs)
+        return states, lengths
+
+    def pooled(self, states, lengths):
+        """From those, each token's mean state in each group of layers."""
+        after, runs = {self._frozen: states}, _runs(lengths)
+        for n in range(self._frozen, len(self.layers)):
+            after[n + 1] = self.layers[n](after[n], runs)
+        return torch.cat([sum(after[n] for n in one) / len(one) for one in self._groups], dim=1)
+
+    def forward(self, states, lengths):
+        return self.heads(self.pooled(states, lengths), lengths)
+
+
+def _runs(lengths):
+    """Attention costs the square of a run's length."""
+    owners = [torch.repeat_interleave(some) for some in lengths.split(6)]
+    return [one[:, None] == one for one in owners]

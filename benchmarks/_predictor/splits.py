@@ -26,7 +26,8 @@ HELD_OUT = {
     "good": (0.04, 0),
     "made": (0.04, 0),
 }
-EXAMPLES = ("cola", "mega", "dais", "adger", "islands", "cola-in", "cola-out", "word-order")
+# Short sentences that are plainly good or bad. The head rates them apart from running text.
+EXAMPLES = ("cola", "mega", "dais", "good", "made")
 GOOD_ROWS = {
     "headline": 600,
     "headline in sentence case": 800,
@@ -40,8 +41,12 @@ GOOD_ROWS = {
     "domains": 600,
     "wikipedia": 450,
 }
-# People give Wikipedia's own sentences about 3.6, and short plain ones more.
-GOOD_TARGET, GOOD_LONG_TARGET, LONG = 3.85, 3.7, 14
+# A headline or a slogan may lack an article.
+RUNNING_TEXT = ("instruction", "everyday", "news", "wikipedia")
+GOOD_TARGET = 3.85
+# Longer sentences are learnt from ratings alone, whose finer grades a made target would blur.
+MOST_WORDS = 14
+SHORT, SHORT_SCRAMBLE_SHARE = 8, 0.25
 NOT_LANGUAGE_ROWS, MEGA_ROWS, DAIS_ROWS = 400, 2400, 500
 
 
@@ -106,16 +111,24 @@ def _made_rows():
     random, good, made = Random(SEED), [], []
     for genre, texts in good_text.by_genre().items():
         for text in random.sample(texts, min(len(texts), GOOD_ROWS[genre])):
-            target = GOOD_LONG_TARGET if len(text.split()) > LONG else GOOD_TARGET
-            good.append((genre, text, text, target))
-            if found := made_errors.damaged(text, random):
-                made.append((found[0], found[1], text, found[2]))
+            good.append((genre, text, text, GOOD_TARGET))
+            versions = [made_errors.damaged(text, random)]
+            # A short scramble comes nearest to a sentence, and costs little to train on.
+            if len(text.split()) <= SHORT and random.random() < SHORT_SCRAMBLE_SHARE:
+                versions.append(made_errors.damaged(text, random, [made_errors.scrambled]))
+            made += [(rule, new, text, rating) for rule, new, rating in filter(None, versions)]
     vocabulary = [word for row in good for word in row[1].split() if word.isalpha()]
     for _ in range(NOT_LANGUAGE_ROWS):
         text = made_errors.not_language(vocabulary, random)
         made.append(("not_language", text, text, 1.0))
+    for genre, text, _, _ in good:
+        if genre in RUNNING_TEXT and (
+            found := made_errors.damaged(text, random, made_errors.SMALL_SLIPS)
+        ):
+            made.append((found[0], found[1], text, found[2]))
     columns = ["kind", "text", "group", "rating"]
-    return pd.DataFrame(good, columns=columns), pd.DataFrame(made, columns=columns)
+    tables = (pd.DataFrame(rows, columns=columns) for rows in (good, made))
+    return [one[one["group"].str.split().str.len() <= MOST_WORDS] for one in tables]
 
 
 def _other_test_items():

@@ -1,6 +1,7 @@
 """Fine-tuning one level, from its last checkpoints if it has any."""
 
 import time
+from copy import deepcopy
 from dataclasses import dataclass
 from random import Random
 
@@ -9,21 +10,17 @@ import torch
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 from transformers import AutoModel
 
+from _predictor.frozen import FrozenStates, as_shown, tokenised
 from _predictor.network import Tuned
 from _predictor.splits import SEED
-from sayable._backends.source import locate_model
-from sayable._backends.transformers.encoder import Encoder
-from sayable._raters.predictor.encoding import Tokeniser, sentence
-from sayable._raters.predictor.spelling import cased, with_stop
-from sayable._raters.scorer.passages import Passage
 
-BATCH, WARM_UP, CHECKPOINT_STEPS = 18, 40, 50
+BATCH, WARM_UP, CHECKPOINT_STEPS = 18, 40, 100
 CHANGE_RATE, HEAD_RATE, OUTPUT_RATE, HEAD_DECAY = 3e-4, 1e-3, 3e-3, 1.0
+# Of its rates, for a head that is already trained.
+HEAD_PACE = 0.3
 # A label says on which side of the scale's middle a sentence lies, and says less than a mean
 # rating does. With this steepness a sentence rated 3.6 is labelled good 98% of the time.
 LABEL_STEEPNESS, KIND_WEIGHT = 2.0, 0.02
-# So often a row is shown in lower case, as some corpora are, and gets guessed capitals.
-LOWER_CASE_SHARE = 0.25
 WEIGHTS = {
     "smog": 1.5,
     "tmu-gfm": 1.5,
@@ -36,19 +33,22 @@ WEIGHTS = {
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """Each of the ``runs`` says how often it sees each set's rows, on average."""
+class Run:
+    """``epochs`` says how often it sees each set's rows, on average. With ``head_first``, the head
+    goes through them alone before the encoder is changed (Kumar et al. 2022)."""
 
+    name: str
+    epochs: dict[str, float]
+    head_first: bool = False
+
+
+@dataclass(frozen=True)
+class Recipe:
     model: str
     revision: str
     layers: tuple[tuple[int, ...], ...]
     first_trained: int
-    runs: tuple[dict[str, float], ...]
-
-
-def tokenised(recipe, texts):
-    tokeniser = Tokeniser(Encoder(locate_model(recipe.model, recipe.revision)).checkpoint)
-    return [tokeniser(sentence(Passage(with_stop(text)), 0, cased))[0] for text in texts]
+    runs: tuple[Run, ...]
 
 
 def schedule(table, epochs):
@@ -73,7 +73,7 @@ def untrained(recipe, tokens):
     body = AutoModel.from_pretrained(recipe.model, revision=recipe.revision).eval()
     model = Tuned(body, recipe.layers, recipe.first_trained)
     with torch.no_grad():
-        model(Random(SEED).sample(tokens, 100))
+        model(*model.lower(Random(SEED).sample(tokens, 100)))
     return model
 
 
@@ -93,25 +93,41 @@ def loss_of(outputs, rows):
 def tuned(recipe, table, stem):
     """The mean of the runs' weights (Wortsman et al. 2022), which start alike. A long run learns
     the raters' noise and a short one too little, and their mean costs a prediction nothing."""
-    weights = []
-    for number, epochs in enumerate(recipe.runs, 1):
-        model = run(recipe, epochs, table, stem.with_name(f"{stem.name}-{number}.pt"))
-        weights.append(model.state_dict())
-    model.average(weights)
-    return model
-
-
-def run(recipe, epochs, table, checkpoint):
-    training = table[table["split"] == "train"].reset_index(drop=True)
-    tokens, batches = tokenised(recipe, training["text"]), schedule(training, epochs)
-    guessed = tokenised(recipe, training["text"].str.lower())
+    rows = table[table["split"] == "train"].reset_index(drop=True)
+    tokens = tokenised(recipe, as_shown(rows))
     model = untrained(recipe, tokens)
-    heads = model.heads
+    states, start, weights = FrozenStates(model, tokens, stem), deepcopy(model.state_dict()), []
+
+    def head_loss(batch):
+        return loss_of(model.heads(*states.pooled(batch)), rows.iloc[batch])
+
+    def whole_loss(batch):
+        return loss_of(model(*states.lower(batch)), rows.iloc[batch])
+
+    for run in recipe.runs:
+        model.load_state_dict(start)
+        batches, name = schedule(rows, run.epochs), f"{stem.name}-{run.name}"
+        if run.head_first:
+            train(model, head_loss, batches, 1, stem.with_name(f"{name}-head.pt"))
+        pace = HEAD_PACE if run.head_first else 1
+        train(model, whole_loss, batches, pace, stem.with_name(f"{name}.pt"))
+        weights.append(deepcopy(model.state_dict()))
+    model.average(weights)
+    return model.eval()
+
+
+def train(model, loss_for, batches, head_pace, checkpoint):
+    heads = model.train().heads
+    outputs = [heads.thresholds, heads.weights, heads.intercepts]
     optimiser = torch.optim.AdamW(
         [
             {"params": model.layers.parameters(), "peak": CHANGE_RATE},
-            {"params": [heads.detectors], "peak": HEAD_RATE, "weight_decay": HEAD_DECAY},
-            {"params": [heads.thresholds, heads.weights, heads.intercepts], "peak": OUTPUT_RATE},
+            {
+                "params": [heads.detectors],
+                "peak": HEAD_RATE * head_pace,
+                "weight_decay": HEAD_DECAY,
+            },
+            {"params": outputs, "peak": OUTPUT_RATE * head_pace},
         ],
         betas=(0.9, 0.99),
         weight_decay=0,
@@ -122,15 +138,12 @@ def run(recipe, epochs, table, checkpoint):
         done, weights, moments = torch.load(checkpoint)
         model.load_state_dict(weights)
         optimiser.load_state_dict(moments)
-    total = sum(len(tokens[n]) for rows in batches for n in rows)
-    print(f"{len(batches)} steps, {total:,} tokens; {done} steps done", flush=True)
+    print(f"{checkpoint.stem}: {done} of {len(batches)} steps done", flush=True)
     losses, start = [], time.process_time()
-    for step, rows in enumerate(batches[done:], done + 1):
+    for step, batch in enumerate(batches[done:], done + 1):
         for group in optimiser.param_groups:
             group["lr"] = group["peak"] * min(step / WARM_UP, 1, 1.4 * (1 - step / len(batches)))
-        random = Random(step)
-        shown = [guessed[n] if random.random() < LOWER_CASE_SHARE else tokens[n] for n in rows]
-        loss = loss_of(model(shown), training.iloc[rows])
+        loss = loss_for(batch)
         optimiser.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
@@ -143,4 +156,3 @@ def run(recipe, epochs, table, checkpoint):
             minutes = (time.process_time() - start) / 60
             mean = np.mean(losses[-CHECKPOINT_STEPS:])
             print(f"step {step}: loss {mean:.4f}, {minutes:.1f} core-minutes", flush=True)
-    return model.eval()

@@ -95,6 +95,12 @@ def test_loops_and_failures_to_write_count_against_a_system(written, fast):
     assert found.loc["silent", "mean"] == pytest.approx(np.mean(expected))
 
 
+def test_an_interval_ends_with_the_scale(written, fast):
+    table = written.assign(silent=[*[""] * 7, written["plain"][7]])
+    last = sayable.rank(table, fast, systems=["plain", "silent"])["ranking"].iloc[-1]
+    assert last["ci_low"] == 1 < last["mean"] < last["ci_high"]
+
+
 @pytest.mark.slow
 def test_the_command_ranks_by_every_kind_of_rater(written, toy_chat, tmp_path, cli):
     long = written.melt(var_name="Model", value_name="Response", ignore_index=False)

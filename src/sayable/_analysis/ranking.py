@@ -62,7 +62,7 @@ def system_ranking(ratings: Ratings) -> AnalysisResult | None:
     if not (ranked := [one for one in every if len(one.cells) >= FEWEST_INPUTS]):
         return AnalysisResult("Systems", limits=limits)
     fitted = {
-        "ranking": pd.concat([means(one.panel, one.people) for one in ranked], ignore_index=True),
+        "ranking": pd.concat(map(_means, ranked), ignore_index=True),
         "system_differences": pd.concat(
             [part for one in ranked for part in _differences(one)], ignore_index=True
         ),
@@ -123,6 +123,13 @@ def _worst(rater: RaterInfo, measure: str, values: pd.Series) -> float:
         return rater.scale.low
     limits = described(measure).limits
     return limits[0] if limits else float(values.min())
+
+
+def _means(rated: _Rated) -> pd.DataFrame:
+    """The true mean lies on the scale, so an interval loses nothing by ending there."""
+    table, (low, high) = means(rated.panel, rated.people), rated.rater.ends or (None, None)
+    table[["ci_low", "ci_high"]] = table[["ci_low", "ci_high"]].clip(low, high)
+    return table
 
 
 def _differences(rated: _Rated) -> Iterator[pd.DataFrame]:
