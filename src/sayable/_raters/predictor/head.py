@@ -14,7 +14,7 @@ from sayable._stats.bootstrap import Floats
 
 POOLINGS = 3
 OUTPUTS = ("rating", "example")
-"""``example`` runs from 0, for running text, to 1 for a sentence like a linguist's example."""
+"""``example`` runs from 0, for running text, to 1 for a short example such as a linguist's."""
 
 # Keeps the square root smooth where a detector never fires.
 LEAST_ENERGY = 1e-4
@@ -31,7 +31,7 @@ def unpacked(text: str, dtype: str = "<f4") -> States:
 class Head(Settings):
     """Each detector is a rectified linear unit that reads one token, so that a single wrong word
     can count in a long sentence. Their pooled values give three sums: log-odds for any sentence,
-    what a linguist's example adds to those and running text takes away, and which it is.
+    what a short example adds to those and running text takes away, and which it is.
 
     ``detectors`` is width × detectors in half precision, and ``weights`` is poolings ×
     detectors × 3, both as ``packed`` gives them.

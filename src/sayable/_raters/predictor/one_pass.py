@@ -24,7 +24,7 @@ _CORRECTIONS, _STATE = ("correction.alone", "correction.context"), "state."
 class OnePassPredictor(Predictor):
     """Intervals are widened by the factor that ``languages`` gives for a measured language, or by
     ``other_languages``, without which no other is read; and by ``examples`` for a sentence that
-    is like a linguist's example."""
+    is like a short example."""
 
     format: int = 2
     encoder: EncoderSource
