@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import median
 from typing import Any
 
 from sayable._backends.runner import Query, Tokens
@@ -18,8 +17,6 @@ from sayable._raters.judge.settings import LocalJudgeSpec
 
 # Questions tokenised at once: enough to fill batches, few enough to keep memory flat.
 _CHUNK = {"read-out": 2048, "generate": 128}
-# A trained model gives most tokens of this reply more than that probability.
-_PREDICTABLE, _FORESEEN = "1, 2, 3, 4, 5, 6, 7, 8, 9", 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,17 +74,6 @@ class LocalJudgeEngine:
                 if fitting := [ready for ready in chunk.values() if ready]:
                     ask = self._generate if self._spec.mode == "generate" else self._read_out
                     yield from ask(fitting)
-
-    def is_untrained(self) -> bool:
-        """Users test a pipeline with random weights, which no choice of labels would suit."""
-        reply = self.model.vocabulary.encode(_PREDICTABLE).ids
-        query = Query(self._format.tokens("", "Count to 9."), (reply,))
-        try:
-            with self.model.computing():
-                (answers,) = filter(None, self.model.runner.logprobs([query]))
-        finally:
-            self.release()
-        return median(answers[0][0]) < math.log(_FORESEEN)
 
     def was_wrong(self) -> bool:
         suspect = may_have_opened_wrongly(self.model.source)

@@ -1,14 +1,15 @@
 """Stopping a judge early whose answers cannot be read as its prompt is set up."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from statistics import median
 
-from sayable._core.backend import Result
+from sayable._core.backend import Engine, Result
 from sayable._core.errors import InputError
 from sayable._core.measures import LABEL_SHARE
-from sayable._core.prompts import Prompt
+from sayable._core.prompts import Prompt, Question
 from sayable._core.wording import listed, percent
 from sayable._raters.judge.verdicts import verdict
 
@@ -90,6 +91,18 @@ class Watch:
         return (
             f"{self._where}: prompt {prompt.name!r} is read on the labels {listed(prompt.labels)}"
         )
+
+
+def is_untrained(engine: Engine[Question]) -> bool:
+    """Whether a local model cannot even go on counting. Users test a pipeline with random weights,
+    which no choice of labels would suit."""
+    counting = Question("", "Count from 1 to 9.", "1, 2, 3, 4, 5, 6,", ("7", "8"))
+    try:
+        (result,) = [one for batch in engine.answer({"": counting}) for one in batch.values()]
+    finally:
+        engine.release()
+    seven = result.data.get("logprobs", [None])[0]
+    return seven is None or seven < math.log(NEXT_TO_NONE)
 
 
 def _names_its_labels(prompt: Prompt) -> bool:
