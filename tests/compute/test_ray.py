@@ -93,10 +93,8 @@ def same_ratings(found, expected):
 
 @pytest.mark.slow
 def test_a_local_ray_gives_the_same_table_though_a_worker_is_killed(
-    study, tiny_chat, tmp_path, caplog, monkeypatch
+    study, tiny_chat, tmp_path, caplog
 ):
-    # Random weights would have their labels doubted, which starts the workers afresh.
-    monkeypatch.setattr("sayable._raters.judge.watch._NEXT_TO_NONE_IF_CHOSEN", 0)
     expected = sayable.run(study("prompt", tiny_chat), out=tmp_path / "plain")
     others, started = set(psutil.Process().children(recursive=True)), {}
 

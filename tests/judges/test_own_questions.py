@@ -259,18 +259,8 @@ def test_a_calibration_sentence_that_is_an_item_is_left_out(toy_chat, tmp_path, 
 
 
 @pytest.mark.slow
-def test_a_real_model_that_is_asked_for_yes_or_no_is_not_read_on_0_and_1():
-    prompt = "Is this sentence grammatical? Answer yes or no.\n{sentence}"
+@pytest.mark.parametrize("aside", ["", " (Guidelines 1.0)"])
+def test_a_real_model_that_is_asked_for_yes_or_no_is_not_read_on_0_and_1(aside):
+    prompt = f"Is this sentence grammatical? Answer yes or no.{aside}\n{{sentence}}"
     with pytest.raises(sayable.InputError, match=r"labels 0 and 1.* hold 0\.\d+% .*labels = "):
         sayable.judge(["He left.", "Him left."], model=FLAN, prompt=prompt)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("ending", "labels"),
-    [("(Guidelines 1.0)", None), ("Never say purple or twelve.", ["purple", "twelve"])],
-)
-def test_labels_that_a_prompt_only_mentions_stop_a_real_model(ending, labels):
-    prompt = f"Is this sentence grammatical? Answer yes or no. {ending}\n{{sentence}}"
-    with pytest.raises(sayable.InputError, match=r"hold 0\.\d+% .*--labels"):
-        sayable.judge(["He left.", "Him left."], model=FLAN, prompt=prompt, labels=labels)

@@ -25,7 +25,7 @@ from sayable._raters.judge.local import LocalJudgeEngine
 from sayable._raters.judge.rendering import Questions
 from sayable._raters.judge.settings import HostedJudgeSpec, JudgeSpec, LocalJudgeSpec
 from sayable._raters.judge.verdicts import Verdict, verdict
-from sayable._raters.judge.watch import UnusedLabelsError, Watch, is_untrained
+from sayable._raters.judge.watch import Watch
 from sayable._raters.materials import Materials
 from sayable._raters.rater import PLAN_COLUMNS, Rated, Resources, Row, ratings_frame, row_start
 from sayable._store.results import Cache
@@ -122,13 +122,8 @@ class JudgeJob:
     def complete(self, progress: Progress) -> None:
         prompts = {trial.key: self._prompts[trial.variant] for trial in self._trials}
         watch = Watch(prompts, self._where)
-        try:
-            watch.recall(self._cache.result)
-            self._cache.complete(self._name, progress, watch.add)
-        except UnusedLabelsError:
-            if not (isinstance(self._spec, LocalJudgeSpec) and is_untrained(self._cache.engine)):
-                raise
-            self._cache.complete(self._name, progress)
+        watch.add({key: self._cache.result(key) for key in watch.keys})
+        self._cache.complete(self._name, progress, watch.add)
 
     def collect(self) -> Rated:
         chosen = Threshold(self._spec.threshold)

@@ -1,46 +1,37 @@
 """Stopping a judge early whose answers cannot be read as its prompt is set up."""
 
-import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from statistics import median
 
-from sayable._core.backend import Engine, Result
+from sayable._core.backend import Result
 from sayable._core.errors import InputError
 from sayable._core.measures import LABEL_SHARE
-from sayable._core.prompts import Prompt, Question
+from sayable._core.prompts import Prompt
 from sayable._core.wording import listed, percent
 from sayable._raters.judge.verdicts import verdict
 
 _ENOUGH = 16
 NEXT_TO_NONE = 0.05
 """Of all probability. What is read from labels that hold less is not the model's answer."""
-# Labels that the user chose, or that the prompt names, are doubted less readily than 0 and 1.
+# Labels other than the default 0 and 1 are the user's own choice, and are doubted less readily.
 _NEXT_TO_NONE_IF_CHOSEN = 0.001
 
 
-class UnusedLabelsError(InputError):
-    """The prompt names its labels, and the model gives them next to no probability even so."""
-
-
 class Watch:
-    """``prompts`` has each request's by its key. Each prompt's first answers are weighed.
+    """``prompts`` has each request's by its key. ``keys`` are those that are worth a look.
 
     A pattern is tried on each reply as it comes, since one that takes too long raises.
     """
 
     def __init__(self, prompts: Mapping[str, Prompt], where: str) -> None:
         self._prompts, self._where = prompts, where
+        distinct = {prompt.name: prompt for prompt in prompts.values()}
+        self._doubted = {name for name, one in distinct.items() if not _names_its_labels(one)}
         self._asked = Counter(prompt.name for prompt in prompts.values())
-        self._doubted = set(self._asked)
         self._shares: dict[str, list[float | None]] = defaultdict(list)
-
-    def recall(self, stored: Callable[[str], Result]) -> None:
-        """Weighs an earlier run's answers, so that a run that was stopped asks no more."""
-        for key, prompt in self._prompts.items():
-            if prompt.name in self._doubted:
-                self.add({key: stored(key)})
+        self.keys = [key for key, prompt in prompts.items() if prompt.name in self._doubted]
 
     def add(self, results: Mapping[str, Result]) -> None:
         for key, result in results.items():
@@ -61,48 +52,19 @@ class Watch:
             return
         self._doubted.remove(prompt.name)
         if known := [share for share in shares if share is not None]:
-            self._weigh_share(prompt, median(known))
-        elif self._asked[prompt.name] > _ENOUGH and not _names_its_labels(prompt):
+            least = NEXT_TO_NONE if prompt.labels == ("0", "1") else _NEXT_TO_NONE_IF_CHOSEN
+            if (share := median(known)) < least:
+                self._refuse(prompt, f"they hold {percent(share)}% of the model's probability")
+        elif self._asked[prompt.name] > _ENOUGH:
             sign = f"none of the first {_ENOUGH} replies gave one"
-            last = result.data.get("text", "")[:60]
-            raise self._unnamed(prompt, f"{sign} (the last was {last!r})")
+            self._refuse(prompt, f"{sign} (the last was {result.data.get('text', '')[:60]!r})")
 
-    def _weigh_share(self, prompt: Prompt, share: float) -> None:
-        named = _names_its_labels(prompt)
-        chosen = named or prompt.labels != ("0", "1")
-        if share >= (_NEXT_TO_NONE_IF_CHOSEN if chosen else NEXT_TO_NONE):
-            return
-        sign = f"they hold {percent(share)}% of the model's probability"
-        if not named:
-            raise self._unnamed(prompt, sign)
-        raise UnusedLabelsError(
-            f"{self._read_on(prompt)}, but {sign}, so they are not what it would answer. See what "
-            "it writes with `sayable judge --mode generate --replies`. Then give those answers as "
-            "labels (--labels), or give the words before them as the prompt's opening."
+    def _refuse(self, prompt: Prompt, sign: str) -> None:
+        raise InputError(
+            f"{self._where}: prompt {prompt.name!r} is read on the labels {listed(prompt.labels)}, "
+            f"but it does not name them, and {sign}. Give the answers that it asks for as labels, "
+            'worst first: labels = ["no", "yes"], or --labels no,yes.'
         )
-
-    def _unnamed(self, prompt: Prompt, sign: str) -> InputError:
-        return InputError(
-            f"{self._read_on(prompt)}, but it does not name them, and {sign}. Give the answers "
-            'that it asks for as labels, worst first: labels = ["no", "yes"], or --labels no,yes.'
-        )
-
-    def _read_on(self, prompt: Prompt) -> str:
-        return (
-            f"{self._where}: prompt {prompt.name!r} is read on the labels {listed(prompt.labels)}"
-        )
-
-
-def is_untrained(engine: Engine[Question]) -> bool:
-    """Whether a local model cannot even go on counting. Users test a pipeline with random weights,
-    which no choice of labels would suit."""
-    counting = Question("", "Count from 1 to 9.", "1, 2, 3, 4, 5, 6,", ("7", "8"))
-    try:
-        (result,) = [one for batch in engine.answer({"": counting}) for one in batch.values()]
-    finally:
-        engine.release()
-    seven = result.data.get("logprobs", [None])[0]
-    return seven is None or seven < math.log(NEXT_TO_NONE)
 
 
 def _names_its_labels(prompt: Prompt) -> bool:
