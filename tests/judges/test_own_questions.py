@@ -23,11 +23,12 @@ ANSWER = r"Answer: (\w+)"
 
 @pytest.fixture
 def shown(monkeypatch):
-    """The prompts that the model was given."""
+    """The prompts that the model was given, but for the one that tells random weights."""
     seen, usual, words = [], CausalRunner.logprobs, toy_tokenizer()
 
     def logprobs(self, queries):
-        seen.extend(words.decode(query.prompt) for query in queries)
+        prompts = (words.decode(query.prompt) for query in queries)
+        seen.extend(prompt for prompt in prompts if "Count from 1" not in prompt)
         return usual(self, queries)
 
     monkeypatch.setattr(CausalRunner, "logprobs", logprobs)
@@ -259,8 +260,34 @@ def test_a_calibration_sentence_that_is_an_item_is_left_out(toy_chat, tmp_path, 
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("aside", ["", " (Guidelines 1.0)"])
-def test_a_real_model_that_is_asked_for_yes_or_no_is_not_read_on_0_and_1(aside):
-    prompt = f"Is this sentence grammatical? Answer yes or no.{aside}\n{{sentence}}"
+def test_a_real_model_that_is_asked_for_yes_or_no_is_not_read_on_0_and_1():
+    prompt = "Is this sentence grammatical? Answer yes or no.\n{sentence}"
     with pytest.raises(sayable.InputError, match=r"labels 0 and 1.* hold 0\.\d+% .*labels = "):
         sayable.judge(["He left.", "Him left."], model=FLAN, prompt=prompt)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("ending", "labels"),
+    [("(Guidelines 1.0)", None), ("Never say purple or twelve.", ["purple", "twelve"])],
+)
+def test_labels_that_a_prompt_only_mentions_stop_a_real_model(ending, labels):
+    prompt = f"Is this sentence grammatical? Answer yes or no. {ending}\n{{sentence}}"
+    with pytest.raises(sayable.InputError, match=r"hold 0\.\d+% .*--labels"):
+        sayable.judge(["He left.", "Him left."], model=FLAN, prompt=prompt, labels=labels)
+
+
+@pytest.mark.slow
+def test_a_run_that_was_stopped_for_its_labels_stops_again_without_its_model(tmp_path, monkeypatch):
+    prompt = "Is this sentence grammatical? Answer yes or no. (Not 0 or 1.)\n{sentence}"
+    asked = {"model": FLAN, "prompt": prompt, "store": tmp_path / "store"}
+    texts = [f"He left {n} times." for n in range(20)]
+    for _ in range(2):
+        with pytest.raises(sayable.InputError, match="not what it would answer"):
+            sayable.judge(texts, **asked)
+        monkeypatch.setattr("sayable._raters.judge.local.LocalJudgeEngine.answer", None)
+
+
+def test_random_weights_are_not_stopped_for_labels_that_their_prompt_names(tiny_chat):
+    found = sayable.judge(["He left.", "Him left."], model=tiny_chat, details=True)
+    assert (found["status"] == "ok").all() and (found["label_share"] < 0.001).all()

@@ -14,9 +14,11 @@ from sayable._core.errors import InputError
 from sayable._core.prompts import Question
 from sayable._raters.judge.chat import ChatFormat, LabelTokens
 from sayable._raters.judge.settings import LocalJudgeSpec
+from sayable._raters.judge.watch import NEXT_TO_NONE
 
 # Questions tokenised at once: enough to fill batches, few enough to keep memory flat.
 _CHUNK = {"read-out": 2048, "generate": 128}
+_COUNTING = Question("", "Count from 1 to 9.", "1, 2, 3, 4, 5, 6,", ("7", "8"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +34,7 @@ class LocalJudgeEngine:
     def __init__(self, model: LazyModel, spec: LocalJudgeSpec) -> None:
         self.model, self._spec = model, spec
         self._labels: dict[tuple[str, tuple[str, ...]], LabelTokens] = {}
+        self._trained: bool | None = None
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -64,6 +67,9 @@ class LocalJudgeEngine:
         )
         size = _CHUNK[self._spec.mode]
         with self.model.computing():
+            # First, since a runner cannot take a question in the middle of others.
+            if self._trained is None:
+                self._trained = self._can_count()
             for start in range(0, len(keys), size):
                 chunk = {
                     key: self._prepare(key, requests[key]) for key in keys[start : start + size]
@@ -95,6 +101,18 @@ class LocalJudgeEngine:
         return ChatFormat(
             self.model.checkpoint, self.model.vocabulary, merge_system=self._spec.merge_system
         )
+
+    def _can_count(self) -> bool:
+        try:
+            ready = self._prepare("", _COUNTING)
+        except InputError:
+            # Its tokenizer has no digits.
+            return False
+        if ready is None:
+            return False
+        (results,) = self._read_out([ready])
+        seven = results[""].data.get("logprobs", [None])[0]
+        return seven is not None and math.exp(seven) >= NEXT_TO_NONE
 
     def _verify_prompts(self, requests: Sequence[Question]) -> None:
         for question in {(q.opening, q.labels): q for q in requests}.values():
@@ -140,6 +158,8 @@ class LocalJudgeEngine:
         if any(math.isnan(value) for values in answer for value in values):
             return Result("error", {"error": "the model gave NaN; try a more precise dtype"})
         data: dict[str, Any] = {"logprobs": self._label_tokens(ready.question).logprobs(answer)}
+        if sum(math.exp(value) for value in data["logprobs"] if value is not None) < NEXT_TO_NONE:
+            data["trained"] = self._trained
         if ready.question.has_context:
             data["context_dropped"] = ready.dropped
         vocabulary = self.model.vocabulary

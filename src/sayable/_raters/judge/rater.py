@@ -121,8 +121,8 @@ class JudgeJob:
 
     def complete(self, progress: Progress) -> None:
         prompts = {trial.key: self._prompts[trial.variant] for trial in self._trials}
-        watch = Watch(prompts, self._where)
-        watch.add({key: self._cache.result(key) for key in watch.keys})
+        watch = Watch(prompts, self._where, local=isinstance(self._spec, LocalJudgeSpec))
+        watch.recall(self._cache.result)
         self._cache.complete(self._name, progress, watch.add)
 
     def collect(self) -> Rated:

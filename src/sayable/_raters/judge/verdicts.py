@@ -7,6 +7,8 @@ Whatever the back end, a judge's ``Result.data`` may hold:
   label that the back end did not report;
 - ``context_dropped``: the tokens of context that were cut;
 - ``unknown``, if any: the tokens of the user's message that the tokenizer cannot write;
+- ``trained``, only beside labels that hold little: whether a local model can go on counting, which
+  one of random weights cannot;
 - ``error``: what went wrong, where the status is not ``ok``.
 """
 
