@@ -11,6 +11,7 @@ import torch
 from sayable._backends.runner import Liberty, Query, Summary, Tokens
 from sayable._backends.transformers.attention import TrieAttention, attending
 from sayable._backends.transformers.gpt2 import Gpt2Stream, is_gpt2_on_cpu
+from sayable._backends.transformers.lanes import side_by_side
 from sayable._backends.transformers.last_layer import agree, last_layer_maps, only_at
 from sayable._backends.transformers.llama import LlamaStream, is_llama_on_cpu
 from sayable._backends.transformers.plain import (
@@ -21,7 +22,7 @@ from sayable._backends.transformers.plain import (
     plain_values,
 )
 from sayable._backends.transformers.projection import Head, hidden_states
-from sayable._backends.transformers.trie import Stream, by_query, lay_out
+from sayable._backends.transformers.trie import Stream, by_query, halves, lay_out
 from sayable._backends.transformers.vocabulary import Vocabulary
 
 _log = logging.getLogger(__name__)
@@ -59,10 +60,10 @@ class CausalRunner:
     def _values(self, queries: Sequence[Query], *, whole: bool) -> _Answers:
         reach = self._reach if self.shares_prefixes else 0
         fits = [len(q.prompt) + max(map(len, q.continuations)) - 1 <= reach for q in queries]
-        for method, wanted in ((self._streamed, True), (self._plain, False)):
+        for method, wanted in ((self._in_lanes, True), (self._plain, False)):
             if chosen := [n for n, fit in enumerate(fits) if fit == wanted]:
-                for answers in method([queries[n] for n in chosen], whole=whole):
-                    yield {chosen[n]: answer for n, answer in answers.items()}
+                found = _renumbered(method([queries[n] for n in chosen], whole=whole), chosen)
+                yield from filter(None, found)
 
     def generate(self, prompts: Sequence[Tokens], max_tokens: int) -> Iterator[dict[int, Tokens]]:
         return greedy(
@@ -98,10 +99,23 @@ class CausalRunner:
             return head.summaries(hidden, rows, targets, self._vocabulary.word_starts)
         return head.logprobs(hidden, rows, targets)
 
-    def _streamed(
-        self, queries: Sequence[Query], size: int | None = None, *, whole: bool
-    ) -> _Answers:
-        stream, size = lay_out(queries), size or self._batch_tokens
+    def _in_lanes(self, queries: Sequence[Query], *, whole: bool) -> _Answers:
+        # The model's own layers are patched while they run, so only our loops can run twice over.
+        divisible = self._loop is not None and torch.get_num_threads() % 2 == 0
+        parts = halves(queries, least=self._batch_tokens) if divisible else None
+        if parts is None:
+            return self._streamed(queries, self._batch_tokens, whole=whole)
+        size = max(1, self._batch_tokens // 2)
+        return side_by_side(
+            [
+                _renumbered(self._streamed([queries[n] for n in part], size, whole=whole), part)
+                for part in parts
+            ]
+        )
+
+    def _streamed(self, queries: Sequence[Query], size: int, *, whole: bool) -> _Answers:
+        """The queries that each slice finishes, which may be none."""
+        stream = lay_out(queries)
         values = np.empty((len(stream.nodes), 4) if whole else len(stream.nodes))
         answers = list(by_query(queries, values))
         last_nodes = [max(v.max() for v in views) for views in by_query(queries, stream.nodes)]
@@ -111,8 +125,8 @@ class CausalRunner:
             reads = np.flatnonzero(stream.nodes // size == number)
             part = slice(start, start + size)
             values[reads] = self._forward(stream, part, reads, attention, whole)
-            if finished := np.flatnonzero(last_slices == number).tolist():
-                yield {n: [view.tolist() for view in answers[n]] for n in finished}
+            finished = np.flatnonzero(last_slices == number).tolist()
+            yield {n: [view.tolist() for view in answers[n]] for n in finished}
 
     @torch.no_grad()
     def _forward(
@@ -175,6 +189,11 @@ class CausalRunner:
             _log.debug("No shared prefixes: %r", error)
             return False
         return agree([tuned[0], tuned[1]], [plain[0], plain[1]], self._model.dtype)
+
+
+def _renumbered(found: _Answers, numbers: Sequence[int]) -> _Answers:
+    for answers in found:
+        yield {numbers[n]: answer for n, answer in answers.items()}
 
 
 def _rope_settings(config: Any) -> list[dict[str, Any]]:

@@ -11,6 +11,8 @@ import numpy as np
 
 from sayable._backends.runner import Query, Tokens
 
+_LONGEST_HALF = 0.55
+
 
 @dataclass(frozen=True)
 class Stream:
@@ -46,6 +48,23 @@ def lay_out(queries: Sequence[Query]) -> Stream:
         previous = current
     targets = [token for _, continuation in sequences for token in continuation]
     return Stream(np.array(tokens), np.array(depths), nodes, np.array(targets))
+
+
+def halves(queries: Sequence[Query], *, least: int) -> list[list[int]] | None:
+    """The queries' numbers in two streams of about equal length. None if the whole has under
+    ``least`` tokens, or if the prefix that both must compute would take up the gain."""
+    inputs = [query.prompt + query.continuations[0] for query in queries]
+    order = sorted(range(len(inputs)), key=inputs.__getitem__)
+    ordered = [inputs[n] for n in order]
+    shared = np.array([0, *map(common_prefix, ordered, ordered[1:])])
+    ends = np.cumsum([len(tokens) for tokens in ordered] - shared)
+    total = ends[-1]
+    # For each place to cut, the longer of the two streams.
+    longer = np.maximum(ends[:-1], total - ends[:-1] + shared[1:])
+    if total < least or longer.min(initial=total) > _LONGEST_HALF * total:
+        return None
+    cut = int(longer.argmin()) + 1
+    return [order[:cut], order[cut:]]
 
 
 def common_prefix(one: Tokens, other: Tokens) -> int:
