@@ -56,8 +56,8 @@ def fit(
 
     The column ``rating`` holds each sentence's ratings alone, as a mean or a list ("3, 4, 4"),
     and ``rating_in_context`` those in its context. ``group`` names the column that joins variants
-    of one sentence. The fit starts from our predictor of that ``level`` and ``language``. The other
-    arguments are as for ``predict``.
+    of one sentence, which are otherwise told by their wording. The fit starts from our predictor of
+    that ``level`` and ``language``. The other arguments are as for ``predict``.
     """
     spec = validated(
         PredictorSpec, given(level=level, language=language, device=device), source=_SOURCE
@@ -69,13 +69,9 @@ def fit(
     path = _output(out, items, store, seed)
     output = OwnFiles.at("fit", path)
     item_set, _ = read_rows(items, reading, text=text, group=group, before=before, after=after)
-    rated, source = rated_sentences(item_set, human), item_set.table.name
+    grouped = group is not None or item_set.table.find("group") is not None
+    rated, source = rated_sentences(item_set, human, grouped=grouped), item_set.table.name
     require_enough(rated, columns, source)
-    if group is None and item_set.table.find("group") is None:
-        _log.warning(
-            "There is no group column. If some rows are variants of one sentence, name the column "
-            "that joins them with --group: the accuracy is otherwise too high."
-        )
     name, ours = chosen_level(spec)
     rated = unseen_by(ours, rated, item_set)
     require_enough(rated, columns, f"{source}, without what our predictor was trained on")
@@ -90,7 +86,7 @@ def fit(
     rated, features = (table[np.array(statuses) == "ok"] for table in (rated, features))
     require_enough(rated, columns, source)
     texts = [passage.text for passage in rated["passage"]]
-    sample = Sample(features, *(rated[part].to_numpy() for part in ("group", "none", "context")))
+    sample = Sample(features, *(rated[part].to_numpy() for part in ("variants", "none", "context")))
     refitted = partial(ours.refitted, reader=reader, language=language, seed=seed)
     held_out = cross_validate(sample, refitted, language=language, seed=seed, progress=progress)
     start = f"starting from sayable’s predictor {name}"

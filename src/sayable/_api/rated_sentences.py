@@ -16,7 +16,9 @@ from sayable._raters.people.listed import listed_answers
 from sayable._raters.people.settings import HumanSpec
 from sayable._raters.predictor.predictor import Predictor, has_context, sentence_hash
 from sayable._raters.predictor.rater import fitted_rows
+from sayable._raters.predictor.variants import variant_groups
 from sayable._raters.scorer.passages import Passage
+from sayable._stats.folds import FOLDS
 from sayable._study.design import resolve_design
 
 _log = logging.getLogger(__name__)
@@ -25,8 +27,11 @@ _LEAST_GROUPS = 30
 _CONDITIONS = ["none", "context"]
 
 
-def rated_sentences(item_set: ItemSet, spec: HumanSpec) -> pd.DataFrame:
-    """``passage``, ``group``, and the mean rating under each condition as a share of the scale."""
+def rated_sentences(item_set: ItemSet, spec: HumanSpec, *, grouped: bool) -> pd.DataFrame:
+    """``passage``, ``group``, and the mean rating under each condition as a share of the scale.
+
+    ``variants`` joins the sentences that must share a fold. It is ``group`` if the file has one.
+    """
     in_context = "context" in (spec.columns or {})
     passages = {
         i.id: Passage(i.text, before=i.before, after=i.after) if in_context else Passage(i.text)
@@ -48,14 +53,18 @@ def rated_sentences(item_set: ItemSet, spec: HumanSpec) -> pd.DataFrame:
     means = answers.groupby([codes, "condition"])["value"].mean().unstack()
     shares = (means.reindex(columns=_CONDITIONS).astype(float) - low) / (high - low)
     groups = pd.Series(_groups(item_set, answers)).groupby(codes).first()
-    return shares.assign(passage=list(distinct), group=groups)
+    rated = shares.assign(passage=list(distinct), group=groups, variants=groups)
+    if not grouped and len(rated):
+        alike = variant_groups([passage.text for passage in distinct])
+        rated["variants"] = _joined(groups.to_numpy(), alike)
+    return rated
 
 
 def unseen_by(predictor: Predictor, rated: pd.DataFrame, item_set: ItemSet) -> pd.DataFrame:
     """Without the groups of the sentences that it was trained on. It errs less on those than on
     new ones, so a fit would trust it too far, and its accuracy and intervals would flatter it."""
     known = np.array(predictor.provenance.fitted(one.text for one in rated["passage"]))
-    seen = rated["group"].isin(rated["group"][known])
+    seen = rated["variants"].isin(rated["variants"][known])
     if seen.any():
         _log.warning(
             "Our predictor was trained on %s. With the rest of their groups they are left out of "
@@ -75,6 +84,12 @@ def require_enough(rated: pd.DataFrame, columns: Mapping[str, str], source: str)
                 f"{where}: a fit needs {_LEAST_GROUPS} rated sentences or groups{context}, and has "
                 f"{count}. Add rated sentences; a few hundred are better."
             )
+        if (count := rows["variants"].nunique()) < FOLDS:
+            raise InputError(
+                f"{where}: by their wording, these are variants of {counted(count, 'sentence')}, "
+                f"and a fit needs {FOLDS} to measure its accuracy. Add other sentences, or name "
+                "the column that joins each one's variants with --group."
+            )
         if rows[condition].nunique() == 1:
             raise InputError(f"{where}: all ratings are the same. Name a column where they vary.")
 
@@ -91,8 +106,13 @@ def _groups(item_set: ItemSet, answers: pd.DataFrame) -> np.ndarray:
     """A sentence that recurs joins its groups, so that no fold is tested on its own sentences."""
     if answers.empty:
         return np.empty(0, dtype=int)
-    groups, _ = pd.factorize(answers["item"].map({i.id: i.group for i in item_set.items}))
-    texts, _ = pd.factorize(answers["passage"].map(lambda passage: sentence_hash(passage.text)))
-    size = 2 * len(groups)
-    links = coo_array((np.ones(len(groups)), (groups, len(groups) + texts)), shape=(size, size))
-    return connected_components(links, directed=False)[1][groups]
+    groups = answers["item"].map({item.id: item.group for item in item_set.items})
+    texts = answers["passage"].map(lambda passage: sentence_hash(passage.text))
+    return _joined(groups.to_numpy(), texts.to_numpy())
+
+
+def _joined(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """A grouping in which rows are together if they are so in either."""
+    first, second, size = pd.factorize(one)[0], pd.factorize(other)[0], len(one)
+    links = coo_array((np.ones(size), (first, size + second)), shape=(2 * size, 2 * size))
+    return connected_components(links, directed=False)[1][first]
