@@ -6,13 +6,12 @@ import zlib
 import numpy as np
 import torch
 
+from _predictor.network import BATCH
 from sayable._backends.source import locate_model
 from sayable._backends.transformers.encoder import Encoder
 from sayable._raters.predictor.encoding import Tokeniser, sentence
 from sayable._raters.predictor.spelling import cased, with_stop
 from sayable._raters.scorer.passages import Passage
-
-BATCH = 18
 
 
 def tokenised(recipe, texts):
@@ -28,17 +27,16 @@ def as_shown(rows):
 
 class FrozenStates:
     """Each token's ``lower`` state, below the trained layers, and its ``pooled`` one, which the
-    head reads while those layers are as published."""
+    head reads while those layers are as published. Only a head that is trained alone needs that."""
 
-    def __init__(self, model, tokens, stem):
-        self._lengths = torch.tensor([len(one) for one in tokens])
-        paths = [stem.with_name(f"{stem.name}-{part}.npy") for part in ("lower", "pooled")]
-        if not all(path.exists() for path in paths):
-            for path, states in zip(paths, _computed(model, tokens), strict=True):
-                np.save(path, states.numpy())
-        self._lower, self._pooled = (
-            torch.from_numpy(np.load(path)).split(self._lengths.tolist()) for path in paths
-        )
+    def __init__(self, model, tokens, stem, *, pooled):
+        self._lengths, self._stem = torch.tensor([len(one) for one in tokens]), stem
+        self._lower = self._kept("lower", lambda rows: model.lower(tokens[rows])[0])
+        if pooled:
+            numbers = list(range(len(tokens)))
+            self._pooled = self._kept(
+                "pooled", lambda rows: model.pooled(*self.lower(numbers[rows]))
+            )
 
     def lower(self, rows):
         return torch.cat([self._lower[n] for n in rows]).float(), self._lengths[rows]
@@ -46,12 +44,13 @@ class FrozenStates:
     def pooled(self, rows):
         return torch.cat([self._pooled[n] for n in rows]).float(), self._lengths[rows]
 
-
-@torch.no_grad()
-def _computed(model, tokens):
-    lower, pooled = [], []
-    for start in range(0, len(tokens), BATCH):
-        states, lengths = model.lower(tokens[start : start + BATCH])
-        lower.append(states.half())
-        pooled.append(model.pooled(states, lengths).half())
-    return torch.cat(lower), torch.cat(pooled)
+    @torch.no_grad()
+    def _kept(self, part, states_of):
+        path = self._stem.with_name(f"{self._stem.name}-{part}.npy")
+        if not path.exists():
+            starts = range(0, len(self._lengths), BATCH)
+            states = torch.cat([states_of(slice(n, n + BATCH)).half() for n in starts])
+            partial = path.with_suffix(".partial.npy")
+            np.save(partial, states.numpy())
+            partial.replace(path)
+        return torch.from_numpy(np.load(path)).split(self._lengths.tolist())

@@ -8,6 +8,7 @@ from torch.nn.functional import gelu, layer_norm, scaled_dot_product_attention
 
 from sayable._raters.predictor.head import LEAST_ENERGY, POOLINGS, Head, packed
 
+BATCH = 18
 # The mean of two runs has twice their rank, which would make the package too large.
 RANK, MEAN_RANK = 16, 20
 MEMBERS, DETECTORS, DROPOUT = 4, 32, 0.2

@@ -45,7 +45,7 @@ GOOD_ROWS = {
 RUNNING_TEXT = ("instruction", "everyday", "news", "wikipedia")
 GOOD_TARGET = 3.85
 # Longer sentences are learnt from ratings alone, whose finer grades a made target would blur.
-MOST_WORDS = 14
+MOST_MADE_WORDS = 14
 SHORT, SHORT_SCRAMBLE_SHARE = 8, 0.25
 NOT_LANGUAGE_ROWS, MEGA_ROWS, DAIS_ROWS = 400, 2400, 500
 
@@ -128,7 +128,7 @@ def _made_rows():
             made.append((found[0], found[1], text, found[2]))
     columns = ["kind", "text", "group", "rating"]
     tables = (pd.DataFrame(rows, columns=columns) for rows in (good, made))
-    return [one[one["group"].str.split().str.len() <= MOST_WORDS] for one in tables]
+    return [one[one["group"].str.split().str.len() <= MOST_MADE_WORDS] for one in tables]
 
 
 def _other_test_items():

@@ -11,10 +11,10 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from transformers import AutoModel
 
 from _predictor.frozen import FrozenStates, as_shown, tokenised
-from _predictor.network import Tuned
+from _predictor.network import BATCH, Tuned
 from _predictor.splits import SEED
 
-BATCH, WARM_UP, CHECKPOINT_STEPS = 18, 40, 100
+WARM_UP, CHECKPOINT_STEPS = 40, 100
 CHANGE_RATE, HEAD_RATE, OUTPUT_RATE, HEAD_DECAY = 3e-4, 1e-3, 3e-3, 1.0
 # Of its rates, for a head that is already trained.
 HEAD_PACE = 0.3
@@ -96,7 +96,8 @@ def tuned(recipe, table, stem):
     rows = table[table["split"] == "train"].reset_index(drop=True)
     tokens = tokenised(recipe, as_shown(rows))
     model = untrained(recipe, tokens)
-    states, start, weights = FrozenStates(model, tokens, stem), deepcopy(model.state_dict()), []
+    states = FrozenStates(model, tokens, stem, pooled=any(run.head_first for run in recipe.runs))
+    start, weights = deepcopy(model.state_dict()), []
 
     def head_loss(batch):
         return loss_of(model.heads(*states.pooled(batch)), rows.iloc[batch])
