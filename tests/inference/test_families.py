@@ -62,7 +62,7 @@ def test_a_reply_opens_as_the_template_has_it(tmp_path, prompts, template, setti
     folder = save_tiny_model(tmp_path, tokenizer=words)
     sayable.Judge(folder, prompt=PROMPT, **settings)(["Go."])
     ending = reference.ids(words, shown)
-    assert list(prompts[0][-len(ending) :]) == ending
+    assert list(prompts[-1][-len(ending) :]) == ending
 
 
 @pytest.mark.slow

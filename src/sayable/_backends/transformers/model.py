@@ -42,6 +42,8 @@ class LazyModel:
         keep: bool = False,
     ) -> None:
         self.source, self.batch_tokens = source, batch_tokens
+        # A judge finds this out, once for all of its calls.
+        self.trained: bool | None = None
         self._device, self.dtype, self._keep = device, dtype, keep
 
     @property

@@ -34,7 +34,6 @@ class LocalJudgeEngine:
     def __init__(self, model: LazyModel, spec: LocalJudgeSpec) -> None:
         self.model, self._spec = model, spec
         self._labels: dict[tuple[str, tuple[str, ...]], LabelTokens] = {}
-        self._trained: bool | None = None
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -68,8 +67,8 @@ class LocalJudgeEngine:
         size = _CHUNK[self._spec.mode]
         with self.model.computing():
             # First, since a runner cannot take a question in the middle of others.
-            if self._trained is None:
-                self._trained = self._can_count()
+            if self.model.trained is None:
+                self.model.trained = self._can_count()
             for start in range(0, len(keys), size):
                 chunk = {
                     key: self._prepare(key, requests[key]) for key in keys[start : start + size]
@@ -159,7 +158,7 @@ class LocalJudgeEngine:
             return Result("error", {"error": "the model gave NaN; try a more precise dtype"})
         data: dict[str, Any] = {"logprobs": self._label_tokens(ready.question).logprobs(answer)}
         if sum(math.exp(value) for value in data["logprobs"] if value is not None) < NEXT_TO_NONE:
-            data["trained"] = self._trained
+            data["trained"] = self.model.trained
         if ready.question.has_context:
             data["context_dropped"] = ready.dropped
         vocabulary = self.model.vocabulary
