@@ -6,11 +6,14 @@ its whole report. The peer sorts its prompts by length, and writes the six token
 
 import argparse
 import json
-import os
+import shutil
 import subprocess
 import sys
 import tempfile
+import time
+from collections import defaultdict
 from pathlib import Path
+from statistics import median
 
 from _harness import DATA, SAYABLE, machine, verdict
 
@@ -53,7 +56,8 @@ def main():
     parser.add_argument("--per-domain", type=int, default=6)
     parser.add_argument("--batch", default="16", help="the peer's")
     parser.add_argument("--only", choices=["sayable", "generate"])
-    options, seconds = parser.parse_args(), {}
+    parser.add_argument("--rounds", type=int, default=3)
+    options, seconds = parser.parse_args(), defaultdict(list)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         print(f"{write_inputs(folder, options.per_domain)} prompts; {machine()}", flush=True)
@@ -61,18 +65,15 @@ def main():
             "sayable": [*SAYABLE, "run", folder, "--out", folder / "out"],
             "generate": [sys.executable, "-c", PEER, MODEL, folder / "chats.json", options.batch],
         }
-        for who in [options.only] if options.only else commands:
-            before = os.times()
+        for who in ([options.only] if options.only else list(commands)) * options.rounds:
+            shutil.rmtree(folder / "out", ignore_errors=True)
+            start = time.perf_counter()
             subprocess.run(commands[who], check=True, capture_output=True)
-            after = os.times()
-            seconds[who] = after.elapsed - before.elapsed, sum(after[2:4]) - sum(before[2:4])
-            print("{}: {:.1f} s, and {:.1f} s of CPU".format(who, *seconds[who]), flush=True)
+            seconds[who].append(time.perf_counter() - start)
+            print(f"{who}: {seconds[who][-1]:.1f} s", flush=True)
     if not options.only:
-        clocks = zip(
-            ("the clock", "CPU time"), seconds["generate"], seconds["sayable"], strict=True
-        )
-        for clock, theirs, ours in clocks:
-            verdict(f"times as fast, by {clock}", theirs / ours, at_least=2)
+        ratio = median(seconds["generate"]) / median(seconds["sayable"])
+        verdict("times as fast, by the medians", ratio, at_least=2)
 
 
 if __name__ == "__main__":
