@@ -28,30 +28,24 @@ LONG = Run(
     {"smog": 3, "tmu-gfm": 2, "cola": 2.6, "good": 1.8, "mega": 1, "dais": 1},
     head_first=True,
 )
-BRIEF = Run(
-    "brief", {"smog": 1.5, "tmu-gfm": 0.3, "cola": 0.3, "good": 0.45, "mega": 0.15, "dais": 0}
-)
 RECIPES = {
     "fast": Recipe(
         model="FacebookAI/roberta-base",
         revision="e2da8e2f811d1448a5b465c236feacd80ffbac7b",
         layers=((4, 5, 6, 7), (8, 9, 10)),
         first_trained=4,
-        runs=(SHORT, LONG),
     ),
     "best": Recipe(
         model="FacebookAI/roberta-large",
         revision="722cf37b1afa9454edce342e7895e588b6ff1d59",
         layers=((9, 10, 12), (14, 16, 18)),
         first_trained=10,
-        runs=(SHORT, LONG),
     ),
     "multilingual": Recipe(
         model="FacebookAI/xlm-roberta-base",
         revision="e73636d4f797dec63c3081bb6ed5c7b0bb3f2089",
         layers=((4, 5, 6, 7), (8, 9, 10)),
         first_trained=5,
-        runs=(BRIEF,),
     ),
 }
 CREDIT = (
@@ -69,7 +63,7 @@ UNMEASURED = 1.3
 
 def trained(level, table, work):
     recipe = RECIPES[level]
-    model = tuned(recipe, table, work / level)
+    model = tuned(recipe, (SHORT, LONG), table, work / level)
     rated = table[(table["split"] == "train") & ~table["set"].isin(["good", "made"])]
     return TunedPredictor(
         scale=(1, 4),
@@ -88,16 +82,19 @@ def trained(level, table, work):
 
 
 def calibrated(level, predictor, table, store):
-    def outputs(split, *sets):
+    def outputs(split, *sets, language="en"):
         rows = table[(table["split"] == split) & table["set"].isin(sets)]
-        return calibration.with_outputs(rows, predictor, store)
+        return calibration.with_outputs(rows, predictor, store, language)
 
     alone = calibration.alone(outputs("development", "smog", "tmu-gfm"))
-    adger = outputs("development", "adger")
+    if level == levels.MULTILINGUAL:
+        examples = outputs("development", "word-order", language="de")
+    else:
+        examples = outputs("development", "adger")
     fitted = {
         "alone": alone,
         "examples": calibration.least_widening(
-            adger, alone.bands, adger["like_example"].to_numpy()
+            examples, alone.bands, examples["like_example"].to_numpy()
         ),
         "in_context": calibration.in_context(outputs("test", "bll2018")),
     }

@@ -27,16 +27,13 @@ def as_shown(rows):
 
 class FrozenStates:
     """Each token's ``lower`` state, below the trained layers, and its ``pooled`` one, which the
-    head reads while those layers are as published. Only a head that is trained alone needs that."""
+    head reads while those layers are as published."""
 
-    def __init__(self, model, tokens, stem, *, pooled):
+    def __init__(self, model, tokens, stem):
         self._lengths, self._stem = torch.tensor([len(one) for one in tokens]), stem
         self._lower = self._kept("lower", lambda rows: model.lower(tokens[rows])[0])
-        if pooled:
-            numbers = list(range(len(tokens)))
-            self._pooled = self._kept(
-                "pooled", lambda rows: model.pooled(*self.lower(numbers[rows]))
-            )
+        numbers = list(range(len(tokens)))
+        self._pooled = self._kept("pooled", lambda rows: model.pooled(*self.lower(numbers[rows])))
 
     def lower(self, rows):
         return torch.cat([self._lower[n] for n in rows]).float(), self._lengths[rows]

@@ -25,6 +25,7 @@ HELD_OUT = {
     "cola": (0.05, 0),
     "good": (0.04, 0),
     "made": (0.04, 0),
+    "word-order": (0.5, 0.5),
 }
 # Short sentences that are plainly good or bad. The head rates them apart from running text.
 EXAMPLES = ("cola", "mega", "dais", "good", "made")
@@ -51,7 +52,7 @@ NOT_LANGUAGE_ROWS, MEGA_ROWS, DAIS_ROWS = 400, 2400, 500
 
 
 def left_out():
-    """The sets that are only ever tested on."""
+    """The sets that are never trained on."""
     return {
         "bll2018": rated.bll2018(),
         "islands": rated.whether_islands(),

@@ -48,7 +48,6 @@ class Recipe:
     revision: str
     layers: tuple[tuple[int, ...], ...]
     first_trained: int
-    runs: tuple[Run, ...]
 
 
 def schedule(table, epochs):
@@ -90,13 +89,13 @@ def loss_of(outputs, rows):
     )
 
 
-def tuned(recipe, table, stem):
+def tuned(recipe, runs, table, stem):
     """The mean of the runs' weights (Wortsman et al. 2022), which start alike. A long run learns
     the raters' noise and a short one too little, and their mean costs a prediction nothing."""
     rows = table[table["split"] == "train"].reset_index(drop=True)
     tokens = tokenised(recipe, as_shown(rows))
     model = untrained(recipe, tokens)
-    states = FrozenStates(model, tokens, stem, pooled=any(run.head_first for run in recipe.runs))
+    states = FrozenStates(model, tokens, stem)
     start, weights = deepcopy(model.state_dict()), []
 
     def head_loss(batch):
@@ -105,7 +104,7 @@ def tuned(recipe, table, stem):
     def whole_loss(batch):
         return loss_of(model(*states.lower(batch)), rows.iloc[batch])
 
-    for run in recipe.runs:
+    for run in runs:
         model.load_state_dict(start)
         batches, name = schedule(rows, run.epochs), f"{stem.name}-{run.name}"
         if run.head_first:
