@@ -17,6 +17,11 @@ def means(lists):
     return [np.mean([int(value) for value in cell.split(",")]) for cell in lists]
 
 
+def medians_of_three(lists):
+    random = np.random.default_rng(0)
+    return [np.median(random.permutation(cell.split(",")).astype(int)[:3]) for cell in lists]
+
+
 def bll2018():
     table = pd.read_csv(DATA / "human/bll2018/processed_ratings.csv", keep_default_na=False)
     return pd.DataFrame(
@@ -27,6 +32,7 @@ def bll2018():
             "group": [f"bll2018 {source}" for source in table["ID"]],
             "rating": means(table["Without-Context Ratings"]),
             "rating_in_context": means(table["With-Context Ratings"]),
+            "median_of_three": medians_of_three(table["Without-Context Ratings"]),
         }
     )
 

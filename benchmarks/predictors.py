@@ -11,6 +11,7 @@ from pathlib import Path
 
 from _harness import machine
 from _predictor import calibration, measuring, splits
+from _predictor.teaching import taught
 from _predictor.tuning import Recipe, Run, tuned
 
 import sayable
@@ -29,17 +30,17 @@ LONG = Run(
     head_first=True,
 )
 RECIPES = {
-    "fast": Recipe(
-        model="FacebookAI/roberta-base",
-        revision="e2da8e2f811d1448a5b465c236feacd80ffbac7b",
-        layers=((4, 5, 6, 7), (8, 9, 10)),
-        first_trained=4,
-    ),
     "best": Recipe(
         model="FacebookAI/roberta-large",
         revision="722cf37b1afa9454edce342e7895e588b6ff1d59",
         layers=((9, 10, 12), (14, 16, 18)),
         first_trained=10,
+    ),
+    "fast": Recipe(
+        model="FacebookAI/roberta-base",
+        revision="e2da8e2f811d1448a5b465c236feacd80ffbac7b",
+        layers=((4, 5, 6, 7), (8, 9, 10)),
+        first_trained=4,
     ),
     "multilingual": Recipe(
         model="FacebookAI/xlm-roberta-base",
@@ -48,6 +49,8 @@ RECIPES = {
         first_trained=5,
     ),
 }
+# A teacher is the package's, so it comes first above.
+TEACHERS = {"fast": "best"}
 CREDIT = (
     "people’s ratings from Lau, Clark and Lappin (2017), Yoshimura et al. (2020), White and "
     "Rawlins (2016) and Hawkins et al. (2020), the labels of CoLA (Warstadt, Singh and Bowman "
@@ -64,6 +67,9 @@ UNMEASURED = 1.3
 def trained(level, table, work):
     recipe = RECIPES[level]
     model = tuned(recipe, (SHORT, LONG), table, work / level)
+    if teacher := TEACHERS.get(level):
+        predictor = levels.read_level(levels.DATA / teacher)
+        model = taught(model, recipe, predictor, RECIPES[teacher], table, work / level)
     rated = table[(table["split"] == "train") & ~table["set"].isin(["good", "made"])]
     return TunedPredictor(
         scale=(1, 4),
@@ -96,7 +102,7 @@ def calibrated(level, predictor, table, store):
         "examples": calibration.least_widening(
             examples, alone.bands, examples["like_example"].to_numpy()
         ),
-        "in_context": calibration.in_context(outputs("test", "bll2018")),
+        "in_context": calibration.in_context(outputs("test", "bll2018"), alone),
     }
     if level == levels.MULTILINGUAL:
         fitted |= {"languages": {"de": 1.0}, "other_languages": UNMEASURED}

@@ -4,7 +4,7 @@ import numpy as np
 
 from sayable._core.progress import silent
 from sayable._raters.predictor.adapting import Adaptation
-from sayable._raters.predictor.intervals import COVERAGE, fit_bands, with_intervals
+from sayable._raters.predictor.intervals import COVERAGE, Band, fit_bands, with_intervals
 from sayable._raters.rater import Resources
 from sayable._raters.scorer.passages import Passage
 
@@ -36,11 +36,24 @@ def least_widening(found, bands, share=1):
     return float(factor)
 
 
-def in_context(found):
+def in_context(found, alone):
     """A line through the rating that context leaves as it is in bll2018."""
     target = (found["rating_in_context"].to_numpy() - 1) / 3
     slope, intercept = np.polyfit(found["target"], target, 1)
     unmoved = intercept / (1 - slope)
     intercept = unmoved * (1 - CONTEXT_SLOPE)
     expected = intercept + CONTEXT_SLOPE * found["ours"].to_numpy()
-    return Adaptation(intercept=intercept, slope=CONTEXT_SLOPE, bands=fit_bands(expected, target))
+    bands = [holding(alone, band, intercept) for band in fit_bands(expected, target)]
+    return Adaptation(intercept=intercept, slope=CONTEXT_SLOPE, bands=bands)
+
+
+def holding(alone, band, intercept):
+    """``band``, widened to hold the interval for the sentence alone, moved along the line. By
+    bll2018's errors only, people would never rate a bad sentence below its prediction."""
+    places, below, above = np.array([(one.at, one.below, one.above) for one in alone.bands]).T
+    at = (band.at - intercept) / CONTEXT_SLOPE
+    return Band(
+        at=band.at,
+        below=max(band.below, CONTEXT_SLOPE * np.interp(at, places, below)),
+        above=max(band.above, CONTEXT_SLOPE * np.interp(at, places, above)),
+    )

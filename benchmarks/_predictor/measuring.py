@@ -50,6 +50,9 @@ def rated_sets(level, table, languages, predict):
         if name == "bll2018":
             shown = rows.assign(target=(rows["rating_in_context"] - 1) / 3)
             show("bll2018 in context", shown, predict(rows[["text", "before", "after"]]))
+            # nlg2017 has only such ratings. This shows what that alone does to coverage.
+            shown = rows.assign(target=(rows["median_of_three"] - 1) / 3)
+            show("bll2018, medians of three", shown, predict(rows[["text"]]))
 
 
 def checks(predict):

@@ -131,13 +131,16 @@ class Heads(torch.nn.Module):
         self.intercepts = torch.nn.Parameter(torch.zeros(MEMBERS, 3))
         self.mean = self.sd = None
 
-    def forward(self, states, lengths):
+    def standard(self, states):
         if self.mean is None:
             self.mean, self.sd = states.mean(0), states.std(0)
+        return (states - self.mean) / self.sd
+
+    def forward(self, states, lengths):
         detectors = self.detectors
         if self.training:
             detectors = detectors * (torch.rand(*detectors.shape[:2], 1) > DROPOUT) / (1 - DROPOUT)
-        fired = ((states - self.mean) / self.sd @ detectors.flatten(1) + self.thresholds).relu()
+        fired = (self.standard(states) @ detectors.flatten(1) + self.thresholds).relu()
         owners = torch.repeat_interleave(lengths)
         zeros, counts = torch.zeros(len(lengths), fired.shape[1]), lengths[:, None]
         energy = (zeros.index_add(0, owners, fired**2) + LEAST_ENERGY).sqrt()

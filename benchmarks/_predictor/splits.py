@@ -94,8 +94,12 @@ def all_rows():
     table["target"] = table["label"].fillna((table["rating"] - 1) / 3)
     table["example"] = table["set"].isin(EXAMPLES)
     training = table["split"] == "train"
-    reserved = {*table["hash"][~training], *map(sentence_hash, _other_test_items())}
-    return table[~(training & table["hash"].isin(reserved))].reset_index(drop=True)
+    return table[~(training & table["hash"].isin(reserved(table)))].reset_index(drop=True)
+
+
+def reserved(table):
+    """The hashes of the sentences that are never trained on."""
+    return {*table["hash"][table["split"] != "train"], *map(sentence_hash, _other_test_items())}
 
 
 def _split(name, group):

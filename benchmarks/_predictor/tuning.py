@@ -29,6 +29,7 @@ WEIGHTS = {
     "cola": 0.4,
     "good": 0.8,
     "made": 0.6,
+    "unrated": 1.0,
 }
 
 
@@ -67,9 +68,12 @@ def schedule(table, epochs):
     return [order[start : start + BATCH] for start in range(0, len(order) - BATCH + 1, BATCH)]
 
 
-def untrained(recipe, tokens):
+def published(recipe):
+    return AutoModel.from_pretrained(recipe.model, revision=recipe.revision).eval()
+
+
+def untrained(recipe, body, tokens):
     torch.manual_seed(SEED)
-    body = AutoModel.from_pretrained(recipe.model, revision=recipe.revision).eval()
     model = Tuned(body, recipe.layers, recipe.first_trained)
     with torch.no_grad():
         model(*model.lower(Random(SEED).sample(tokens, 100)))
@@ -94,7 +98,7 @@ def tuned(recipe, runs, table, stem):
     the raters' noise and a short one too little, and their mean costs a prediction nothing."""
     rows = table[table["split"] == "train"].reset_index(drop=True)
     tokens = tokenised(recipe, as_shown(rows))
-    model = untrained(recipe, tokens)
+    model = untrained(recipe, published(recipe), tokens)
     states = FrozenStates(model, tokens, stem)
     start, weights = deepcopy(model.state_dict()), []
 
@@ -108,31 +112,27 @@ def tuned(recipe, runs, table, stem):
         model.load_state_dict(start)
         batches, name = schedule(rows, run.epochs), f"{stem.name}-{run.name}"
         if run.head_first:
-            train(model, head_loss, batches, 1, stem.with_name(f"{name}-head.pt"))
+            train(model, rates(model, 1), head_loss, batches, stem.with_name(f"{name}-head.pt"))
         pace = HEAD_PACE if run.head_first else 1
-        train(model, whole_loss, batches, pace, stem.with_name(f"{name}.pt"))
+        train(model, rates(model, pace), whole_loss, batches, stem.with_name(f"{name}.pt"))
         weights.append(deepcopy(model.state_dict()))
     model.average(weights)
     return model.eval()
 
 
-def train(model, loss_for, batches, head_pace, checkpoint):
-    heads = model.train().heads
+def rates(model, head_pace):
+    heads = model.heads
     outputs = [heads.thresholds, heads.weights, heads.intercepts]
-    optimiser = torch.optim.AdamW(
-        [
-            {"params": model.layers.parameters(), "peak": CHANGE_RATE},
-            {
-                "params": [heads.detectors],
-                "peak": HEAD_RATE * head_pace,
-                "weight_decay": HEAD_DECAY,
-            },
-            {"params": outputs, "peak": OUTPUT_RATE * head_pace},
-        ],
-        betas=(0.9, 0.99),
-        weight_decay=0,
-        fused=True,
-    )
+    return [
+        {"params": model.layers.parameters(), "peak": CHANGE_RATE},
+        {"params": [heads.detectors], "peak": HEAD_RATE * head_pace, "weight_decay": HEAD_DECAY},
+        {"params": outputs, "peak": OUTPUT_RATE * head_pace},
+    ]
+
+
+def train(model, groups, loss_for, batches, checkpoint):
+    model.train()
+    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0, fused=True)
     done = 0
     if checkpoint.exists():
         done, weights, moments = torch.load(checkpoint)

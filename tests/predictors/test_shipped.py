@@ -3,11 +3,13 @@ the same code over larger downloads."""
 
 import io
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import sayable
 from sayable._raters.predictor import levels
+from sayable._raters.predictor.intervals import with_intervals
 from tests.docs.pages import ROOT
 
 GRADED = [
@@ -26,6 +28,14 @@ def test_the_levels_are_fine_tuned_and_small():
     for name in ("fast", "best", "multilingual"):
         assert levels.read_level(levels.DATA / name).tuning.tensors
     assert sum(path.stat().st_size for path in levels.DATA.iterdir()) < 20_000_000
+
+
+@pytest.mark.parametrize("name", ["fast", "best", "multilingual"])
+def test_in_context_people_may_rate_a_bad_sentence_lower_than_predicted(name):
+    """The one study in context had raters who drew every mean to the middle. Others do not."""
+    bands = levels.read_level(levels.DATA / name).in_context.bands
+    expected, low, _ = 1 + 3 * with_intervals(np.linspace(0.2, 0.6, 5), bands).T
+    assert (low < expected - 0.5).all()
 
 
 @pytest.mark.slow
