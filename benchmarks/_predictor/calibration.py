@@ -4,7 +4,7 @@ import numpy as np
 
 from sayable._core.progress import silent
 from sayable._raters.predictor.adapting import Adaptation
-from sayable._raters.predictor.intervals import COVERAGE, Band, fit_bands, with_intervals
+from sayable._raters.predictor.intervals import COVERAGE, Band, fit_bands, margins, with_intervals
 from sayable._raters.rater import Resources
 from sayable._raters.scorer.passages import Passage
 
@@ -50,10 +50,9 @@ def in_context(found, alone):
 def holding(alone, band, intercept):
     """``band``, widened to hold the interval for the sentence alone, moved along the line. By
     bll2018's errors only, people would never rate a bad sentence below its prediction."""
-    places, below, above = np.array([(one.at, one.below, one.above) for one in alone.bands]).T
-    at = (band.at - intercept) / CONTEXT_SLOPE
+    below, above = margins((band.at - intercept) / CONTEXT_SLOPE, alone.bands)
     return Band(
         at=band.at,
-        below=max(band.below, CONTEXT_SLOPE * np.interp(at, places, below)),
-        above=max(band.above, CONTEXT_SLOPE * np.interp(at, places, above)),
+        below=max(band.below, CONTEXT_SLOPE * below),
+        above=max(band.above, CONTEXT_SLOPE * above),
     )

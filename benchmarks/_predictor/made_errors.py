@@ -164,9 +164,14 @@ RUINS = {
 }
 
 
+def words_and_stop(text):
+    bare = text.rstrip(".!?")
+    return bare.split(), text[len(bare) :]
+
+
 def damaged(text, random, rules=(*SLIPS, *RUINS, scrambled)):
     """The name of one of the rules, the text and its target from 1 to 4; or None."""
-    words, stop = text.rstrip(".!?").split(), text[len(text.rstrip(".!?")) :]
+    words, stop = words_and_stop(text)
     # A capital that has moved would give the error away.
     if len(words) > 2 and words[0] != "I" and words[1].islower():
         words[0] = words[0].lower()

@@ -44,7 +44,8 @@ def rated_sets(level, table, languages, predict):
     """``languages`` has the language of each set to measure."""
     for name, language in languages.items():
         rows = table[(table["set"] == name) & (table["split"] == "test")]
-        value = show(name, rows, predict(rows[["text"]], language=language))
+        found = predict(rows[["text"]], language=language)
+        value = show(name, rows, found)
         if target := TARGETS[level].get(name):
             verdict(name, value, at_least=target)
         if name == "bll2018":
@@ -52,7 +53,7 @@ def rated_sets(level, table, languages, predict):
             show("bll2018 in context", shown, predict(rows[["text", "before", "after"]]))
             # nlg2017 has only such ratings. This shows what that alone does to coverage.
             shown = rows.assign(target=(rows["median_of_three"] - 1) / 3)
-            show("bll2018, medians of three", shown, predict(rows[["text"]]))
+            show("bll2018, medians of three", shown, found)
 
 
 def checks(predict):

@@ -53,10 +53,7 @@ def taught(model, recipe, teacher, teachers_recipe, table, stem):
 def _lessons(teacher, recipe, tokens):
     """For each row, the head's outputs, and each token's standardised input to each detector."""
     body, head = tuning.published(recipe), Network(teacher.head)
-    changes = {name: torch.tensor(one).float() for name, one in teacher.tuning.tensors.items()}
-    for name in {key.rpartition(".")[0] for key in changes}:
-        body.get_submodule(name).weight.addmm_(changes[f"{name}.up"], changes[f"{name}.down"])
-        body.get_submodule(name).bias.add_(changes[f"{name}.bias"])
+    teacher.tuning.merge_into(body)
     network = tuning.untrained(recipe, body, tokens)
     detectors = torch.tensor(unpacked(teacher.head.detectors, "<f2")).view(teacher.head.width, -1)
     outputs, detected = [], []

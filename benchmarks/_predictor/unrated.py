@@ -52,7 +52,8 @@ def rows(table):
 def _followers(texts):
     found = defaultdict(list)
     for text in texts:
-        for first, second in pairwise(text.rstrip(".!?").split()):
+        words, _ = made_errors.words_and_stop(text)
+        for first, second in pairwise(words):
             found[first.lower()].append(second)
     return found
 
@@ -67,7 +68,7 @@ def _edited(text, times, followers, random):
 
     rules = [*made_errors.SLIPS, *made_errors.SMALL_SLIPS]
     rules += [mistranslated] * 7 + [_phrase_moved] * 4 + [_word_dropped] * 3
-    words, stop = text.rstrip(".!?").split(), text[len(text.rstrip(".!?")) :]
+    words, stop = made_errors.words_and_stop(text)
     while times and len(words) > 2:
         if changed := random.choice(rules)(words, random):
             words, times = changed, times - 1

@@ -32,6 +32,19 @@ class Tuning:
     digest: str
     tensors: Tensors
 
+    def merge_into(self, body: Any) -> None:
+        """Merged into the weights, the changes cost a prediction no time."""
+        import torch
+
+        for name in {key.rpartition(".")[0] for key in self.tensors}:
+            linear = body.get_submodule(name)
+            up, down, bias = (
+                torch.tensor(self.tensors[f"{name}.{part}"]).to(linear.weight)
+                for part in ("up", "down", "bias")
+            )
+            linear.weight.addmm_(up, down)
+            linear.bias.add_(bias)
+
 
 class Encoder(LazyModel):
     def __init__(
@@ -79,28 +92,15 @@ class Encoder(LazyModel):
         # The mask above is of the form that this kernel takes.
         model.set_attn_implementation("sdpa")
         if self._tuning is not None:
-            self._merge(model.base_model, self._tuning.tensors)
-        fuse(model)
-        return model.base_model
-
-    def _merge(self, body: Any, tensors: Tensors) -> None:
-        """Merged into the weights, the changes cost a prediction no time."""
-        import torch
-
-        for name in {key.rpartition(".")[0] for key in tensors}:
             try:
-                linear = body.get_submodule(name)
-                up, down, bias = (
-                    torch.tensor(tensors[f"{name}.{part}"]).to(linear.weight)
-                    for part in ("up", "down", "bias")
-                )
-                linear.weight.addmm_(up, down)
-                linear.bias.add_(bias)
+                self._tuning.merge_into(model.base_model)
             except (AttributeError, KeyError, RuntimeError):
                 raise InputError(
                     f"The predictor was not fitted to a model like {self.source.name!r}. Restore "
                     "its file, or fit again."
                 ) from None
+        fuse(model)
+        return model.base_model
 
     def _forget_runners(self) -> None:
         self.__dict__.pop("_body", None)

@@ -45,9 +45,14 @@ def fit_bands(predicted: Floats, ratings: Floats) -> tuple[Band, ...]:
     return tuple(bands)
 
 
+def margins(expected: Floats, bands: Sequence[Band]) -> tuple[Floats, Floats]:
+    """How far below and above each expected rating people's may lie."""
+    places, below, above = np.array([(b.at, b.below, b.above) for b in bands]).T
+    return np.interp(expected, places, below), np.interp(expected, places, above)
+
+
 def with_intervals(expected: Floats, bands: Sequence[Band], widening: Floats | float = 1) -> Floats:
     """A row for each: the expected rating and the two ends of its interval, all from 0 to 1."""
-    places, below, above = np.array([(b.at, b.below, b.above) for b in bands]).T
-    low = expected - widening * np.interp(expected, places, below)
-    high = expected + widening * np.interp(expected, places, above)
+    below, above = margins(expected, bands)
+    low, high = expected - widening * below, expected + widening * above
     return np.column_stack([expected, low, high]).clip(0, 1)
