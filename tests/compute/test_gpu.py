@@ -6,7 +6,9 @@ import pytest
 import torch
 
 import sayable
+from sayable._raters.predictor.files import write_predictor
 from tests import reference
+from tests.predictors.conftest import random_predictor
 from tests.recurrent import toy
 from tests.tiny_models import save_tiny_model
 
@@ -49,10 +51,21 @@ def test_judging(toy_chat, mode):
     np.testing.assert_allclose(judge(ROWS["text"])["p_acceptable"], wanted, atol=1e-3)
 
 
+def test_predicting(tmp_path):
+    encoder = save_tiny_model(tmp_path / "encoder", "roberta", tokenizer=None)
+    write_predictor(random_predictor(encoder), tmp_path / "predictor.json")
+    texts = ["He left.", "The old house near the river was green once.", "Left he quickly."]
+    here, cpu = (
+        sayable.predict(texts, predictor=tmp_path / "predictor.json", device=device)
+        for device in (DEVICE, "cpu")
+    )
+    assert cpu["acceptability"].nunique() == len(texts)
+    np.testing.assert_allclose(here["acceptability"], cpu["acceptability"], atol=1e-4)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["lstm", "tdlm"])
 def test_training(tmp_path, kind):
-
     corpus = tmp_path / "corpus.txt"
     corpus.write_text("\n".join(" ".join(document) for document in toy.documents(120)))
     options = {"corpus": corpus, "settings": {**toy.TINY, "epochs": 6}}

@@ -56,6 +56,7 @@ def branching_queries():
     ]
 
 
+@pytest.mark.gpu
 @pytest.mark.parametrize(("model_type", "settings", "shares"), ARCHITECTURES)
 def test_equals_a_plain_forward_pass(tmp_path, model_type, settings, shares):
     folder = save_tiny_model(tmp_path, model_type, tokenizer=None, **settings)
@@ -70,7 +71,7 @@ def test_equals_a_plain_forward_pass(tmp_path, model_type, settings, shares):
         for query in queries
     ]
     for batch_tokens in (7, 4096):
-        runner = LazyModel(locate_model(folder), device="cpu", batch_tokens=batch_tokens).runner
+        runner = LazyModel(locate_model(folder), batch_tokens=batch_tokens).runner
         found = {n: a for answers in runner.logprobs(queries) for n, a in answers.items()}
         assert runner.shares_prefixes == shares
         last = [[values[-1] for values in found[n]] for n in range(len(queries))]

@@ -38,6 +38,10 @@ def tiny_encoder(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def tiny_predictor(tiny_encoder):
+    return random_predictor(tiny_encoder)
+
+
+def random_predictor(encoder):
     random = np.random.default_rng(0)
     head = {
         "width": 64,
@@ -55,7 +59,7 @@ def tiny_predictor(tiny_encoder):
     return TunedPredictor(
         scale=(1, 4),
         provenance={"ratings": "nothing", "sayable": "0", "seed": 0, "sentences": ""},
-        encoder={"model": tiny_encoder, "layers": [[1], [1, 2]]},
+        encoder={"model": encoder, "layers": [[1], [1, 2]]},
         languages={"en": 1},
         alone={"bands": bands},
         in_context={"intercept": 0.1, "slope": 0.8, "bands": bands},

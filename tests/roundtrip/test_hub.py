@@ -152,6 +152,7 @@ def test_m2m_100_is_told_its_languages_and_loaded_once(tmp_path, pieces, cli, mo
     assert result.exit_code == 2 and "no device 'cuda:99'" in result.stderr
 
 
+@pytest.mark.gpu
 def test_nllb_is_told_its_languages(tmp_path, pieces):
     from transformers import NllbTokenizer
 
