@@ -9,6 +9,7 @@ import torch
 from _predictor.network import BATCH
 from sayable._backends.source import locate_model
 from sayable._backends.transformers.encoder import Encoder
+from sayable._io.files import replacing
 from sayable._raters.predictor.encoding import Tokeniser, sentence
 from sayable._raters.predictor.spelling import cased, with_stop
 from sayable._raters.scorer.passages import Passage
@@ -47,7 +48,6 @@ class FrozenStates:
         if not path.exists():
             starts = range(0, len(self._lengths), BATCH)
             states = torch.cat([states_of(slice(n, n + BATCH)).half() for n in starts])
-            partial = path.with_suffix(".partial.npy")
-            np.save(partial, states.numpy())
-            partial.replace(path)
+            with replacing(path) as draft:
+                np.save(draft, states.numpy())
         return torch.from_numpy(np.load(path)).split(self._lengths.tolist())

@@ -12,6 +12,7 @@ from _predictor import tuning, unrated
 from _predictor.frozen import as_shown, tokenised
 from _predictor.network import BATCH
 from _predictor.splits import SEED
+from sayable._io.files import replacing
 from sayable._raters.predictor.head import Network, unpacked
 
 EPOCHS = {"smog": 1.5, "tmu-gfm": 1, "cola": 1, "good": 1, "mega": 0.6, "dais": 0.6, "unrated": 1.5}
@@ -26,8 +27,8 @@ def taught(model, recipe, teacher, teachers_recipe, table, stem):
     tokens = tokenised(recipe, as_shown(rows))
     path = stem.with_name(f"{stem.name}-lessons.pt")
     if not path.exists():
-        torch.save(_lessons(teacher, teachers_recipe, tokens), path.with_suffix(".partial"))
-        path.with_suffix(".partial").replace(path)
+        with replacing(path) as draft:
+            torch.save(_lessons(teacher, teachers_recipe, tokens), draft)
     outputs, detected = torch.load(path)
     teachers = rows.assign(target=outputs[:, 0], example=outputs[:, 1], labelled=False)
     rows = rows.fillna(teachers[["target", "example", "labelled"]])

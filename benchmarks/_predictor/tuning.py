@@ -13,6 +13,7 @@ from transformers import AutoModel
 from _predictor.frozen import FrozenStates, as_shown, tokenised
 from _predictor.network import BATCH, Tuned
 from _predictor.splits import SEED
+from sayable._io.files import replacing
 
 WARM_UP, CHECKPOINT_STEPS = 40, 100
 CHANGE_RATE, HEAD_RATE, OUTPUT_RATE, HEAD_DECAY = 3e-4, 1e-3, 3e-3, 1.0
@@ -150,9 +151,8 @@ def train(model, groups, loss_for, batches, checkpoint):
         optimiser.step()
         losses.append(loss.item())
         if step % CHECKPOINT_STEPS == 0 or step == len(batches):
-            partial = checkpoint.with_suffix(".partial")
-            torch.save((step, model.state_dict(), optimiser.state_dict()), partial)
-            partial.replace(checkpoint)
+            with replacing(checkpoint) as draft:
+                torch.save((step, model.state_dict(), optimiser.state_dict()), draft)
             minutes = (time.process_time() - start) / 60
             mean = np.mean(losses[-CHECKPOINT_STEPS:])
             print(f"step {step}: loss {mean:.4f}, {minutes:.1f} core-minutes", flush=True)
