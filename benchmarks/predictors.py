@@ -11,6 +11,7 @@ from pathlib import Path
 
 from _harness import machine
 from _predictor import calibration, measuring, splits
+from _predictor.edit_finding import with_edits_found
 from _predictor.teaching import taught
 from _predictor.tuning import Recipe, Run, tuned
 
@@ -67,6 +68,8 @@ UNMEASURED = 1.3
 def trained(level, table, work):
     recipe = RECIPES[level]
     model = tuned(recipe, (SHORT, LONG), table, work / level)
+    if level == "best":
+        model = with_edits_found(model, recipe, table, work / level)
     if teacher := TEACHERS.get(level):
         predictor = levels.read_level(levels.DATA / teacher)
         model = taught(model, recipe, predictor, RECIPES[teacher], table, work / level)

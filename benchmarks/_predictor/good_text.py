@@ -16,6 +16,9 @@ _WORD = re.compile(r"[A-Za-z]+(?:['’][a-z]+)?")
 _CLEAN = re.compile(r"[A-Z][A-Za-z0-9 ,;:'’%$.!?-]*")
 # Long sentences cost more to train on, and the rated sets have plenty.
 MOST_WORDS = 30
+WIKIPEDIA_WORDS = range(5, 51)
+# What a template or a formula leaves behind.
+_EXTRACTED_BADLY = re.compile(r"[<>_|{}]|&\w+;|\(\W|\s[,.;)]")
 
 
 def sentences(paragraphs):
@@ -50,6 +53,16 @@ def by_genre():
         "wikipedia": sentences(wikipedia),
     }
     return {genre: _clean(texts) for genre, texts in genres.items()}
+
+
+def any_of_wikipedia():
+    """Long sentences too, and those with brackets, quotation marks and foreign names."""
+    found = []
+    for path in sorted((DATA / "wikipedia").glob("*.bz2")):
+        with bz2.open(path, "rt", encoding="utf-8") as file:
+            found += sentences(file)
+    usable = (one for one in found if one[0].isupper() and not _EXTRACTED_BADLY.search(one))
+    return [one for one in dict.fromkeys(usable) if len(one.split()) in WIKIPEDIA_WORDS]
 
 
 def _in_sentence_case(headlines, paragraphs):

@@ -52,7 +52,7 @@ class Recipe:
     first_trained: int
 
 
-def schedule(table, epochs):
+def schedule(table, epochs, size=BATCH):
     """The batches. Up to three versions of a sentence come together, so that a step shows what
     differs between them, and a row's second showing tends to come long after its first."""
     random, placed = Random(SEED), []
@@ -66,7 +66,7 @@ def schedule(table, epochs):
             for n in range(times):
                 placed.append(((n + random.random()) / times, rows[start : start + 3]))
     order = [row for _, rows in sorted(placed) for row in rows]
-    return [order[start : start + BATCH] for start in range(0, len(order) - BATCH + 1, BATCH)]
+    return [order[start : start + size] for start in range(0, len(order) - size + 1, size)]
 
 
 def published(recipe):

@@ -1,0 +1,143 @@
+"""One more run, in which the encoder also learns which tokens of a published sentence were edited,
+as ELECTRA does (Clark et al. 2020). It does so through a probe that is then dropped."""
+
+from copy import deepcopy
+from difflib import SequenceMatcher
+from random import Random
+
+import numpy as np
+import pandas as pd
+import torch
+from sklearn.linear_model import LogisticRegression
+from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+
+from _predictor import edits, good_text, made_errors, tuning
+from _predictor.frozen import as_shown, tokenised
+from _predictor.network import BATCH
+from _predictor.splits import SEED, reserved
+from sayable._raters.predictor.predictor import sentence_hash
+
+EPOCHS = {"smog": 1.2, "tmu-gfm": 0.8, "cola": 0.35, "good": 0.25, "mega": 0.2, "dais": 0.2}
+# The rows of each kind in a step.
+RATED, EDITED = 7, 12
+PUBLISHED_ROWS = {
+    "any of wikipedia": 22_000,
+    "wikipedia": 1200,
+    "news": 2300,
+    "domains": 550,
+    "everyday": 3400,
+    "instruction": 1700,
+    "reply": 350,
+    "short": 400,
+    "plain": 40,
+    "headline": 750,
+    "headline in sentence case": 500,
+    "slogan": 200,
+}
+RUINED_SHARE, MOST_TOKENS, MOST_EDITED = 0.08, 40, 0.3
+PROBE_WEIGHT, PROBE_RATE, PROBE_START_ROWS, PROBE_FREEDOM = 2.0, 1e-4, 500, 0.003
+
+
+def with_edits_found(model, recipe, table, stem):
+    """The run gains on running text and loses on linguists' examples, so ``model`` goes only two
+    thirds of the way. Half of its ratings' loss holds it to what it predicted before."""
+    rows = table[table["split"] == "train"].reset_index(drop=True)
+    tokens = tokenised(recipe, as_shown(rows))
+    sentences, marks = _edited_sentences(recipe, table)
+    start, earlier = deepcopy(model.state_dict()), _as_predicted(model, rows, tokens)
+    probe = _probe(model, sentences[-PROBE_START_ROWS:], marks[-PROBE_START_ROWS:])
+
+    def loss(batch):
+        rated, edited = batch
+        with torch.no_grad():
+            lower, lengths = model.lower([tokens[n] for n in rated] + sentences[edited])
+        states, cut = model.pooled(lower, lengths), lengths[:RATED].sum()
+        found = model.heads(states[:cut], lengths[:RATED])
+        of_ratings = sum(tuning.loss_of(found, one.iloc[rated]) for one in (rows, earlier)) / 2
+        odds = probe(model.heads.standard(states[cut:]))[:, 0]
+        return of_ratings + PROBE_WEIGHT * cross_entropy(odds, torch.cat(marks[edited]))
+
+    batches = [
+        (rated, slice(n * EDITED, (n + 1) * EDITED))
+        for n, rated in enumerate(tuning.schedule(rows, EPOCHS, RATED))
+    ]
+    groups = tuning.rates(model, tuning.HEAD_PACE)
+    groups.append({"params": probe.parameters(), "peak": PROBE_RATE})
+    both = torch.nn.ModuleList([model, probe])
+    tuning.train(both, groups, loss, batches, stem.with_name(f"{stem.name}-edits.pt"))
+    end = deepcopy(model.state_dict())
+    model.average([start, end, end])
+    return model.eval()
+
+
+def _edited_sentences(recipe, table):
+    """Their tokens, and for each token whether it is new or follows a gap."""
+    rows = _edited_rows(table)
+    sources = tokenised(recipe, as_shown(rows.assign(text=rows["group"])))
+    sentences, marks = [], []
+    for source, sentence in zip(sources, tokenised(recipe, as_shown(rows)), strict=True):
+        marked = torch.zeros(len(sentence))
+        for kind, _, _, start, end in SequenceMatcher(None, source, sentence, False).get_opcodes():
+            if kind != "equal":
+                marked[start : max(end, start + 1)] = 1
+        if len(sentence) <= MOST_TOKENS and marked.mean() < MOST_EDITED:
+            sentences.append(sentence)
+            marks.append(marked)
+    return sentences, marks
+
+
+def _edited_rows(table):
+    """In a random order. A row's ``group`` is its text as published."""
+    random, held_out, found = Random(SEED), reserved(table), []
+    genres = good_text.by_genre() | {"any of wikipedia": good_text.any_of_wikipedia()}
+    rules = _rules(edits.Vocabulary([*genres["any of wikipedia"], *genres["everyday"]]))
+    ruins = [*made_errors.RUINS, made_errors.scrambled]
+    for genre, count in PUBLISHED_ROWS.items():
+        for source in random.sample(genres[genre], count):
+            ruined = random.random() < RUINED_SHARE and made_errors.damaged(source, random, ruins)
+            text = ruined[1] if ruined else edits.edited(source, rules, random)
+            if held_out.isdisjoint(map(sentence_hash, (text, source))):
+                found.append((text, source))
+    return pd.DataFrame(random.sample(found, len(found)), columns=["text", "group"])
+
+
+def _rules(vocabulary):
+    def moved(words, random):
+        return edits.phrase_moved(words, random, reach=random.choice([2, 4, 10]))
+
+    shares = {
+        vocabulary.mistranslated: 6,
+        vocabulary.inflected: 4,
+        vocabulary.as_rare: 2,
+        vocabulary.function_word_added: 2,
+        vocabulary.function_word_dropped: 4,
+        moved: 5,
+        edits.phrase_dropped: 3,
+        edits.comma_changed: 1,
+    }
+    rules = [rule for rule, share in shares.items() for _ in range(share)]
+    return [*rules, *made_errors.SLIPS, *made_errors.SMALL_SLIPS]
+
+
+def _batches(sentences):
+    return (sentences[start : start + BATCH] for start in range(0, len(sentences), BATCH))
+
+
+@torch.no_grad()
+def _as_predicted(model, rows, tokens):
+    sums = [torch.stack(model(*model.lower(batch))).mean(-1) for batch in _batches(tokens)]
+    shared, contrast, kind = torch.cat(sums, dim=1)
+    rating = (shared + (2 * kind.sigmoid() - 1) * contrast).sigmoid()
+    return rows.assign(target=rating.numpy(), example=kind.sigmoid().numpy(), labelled=False)
+
+
+@torch.no_grad()
+def _probe(model, sentences, marks):
+    """It starts as a regression, or its first errors would undo what the encoder knows."""
+    states = torch.cat([model.pooled(*model.lower(batch)) for batch in _batches(sentences)])
+    regression = LogisticRegression(C=PROBE_FREEDOM, max_iter=300)
+    regression.fit(model.heads.standard(states), np.concatenate(marks))
+    probe = torch.nn.Linear(states.shape[1], 1)
+    probe.weight.copy_(torch.tensor(regression.coef_))
+    probe.bias.copy_(torch.tensor(regression.intercept_))
+    return probe
