@@ -5,7 +5,6 @@ from copy import deepcopy
 from difflib import SequenceMatcher
 from random import Random
 
-import numpy as np
 import pandas as pd
 import torch
 from sklearn.linear_model import LogisticRegression
@@ -14,6 +13,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from _predictor import edits, good_text, made_errors, tuning
 from _predictor.frozen import as_shown, tokenised
 from _predictor.network import BATCH
+from _predictor.probing import fitted_probe, train_with_probe
 from _predictor.splits import SEED, reserved
 from sayable._raters.predictor.predictor import sentence_hash
 
@@ -35,7 +35,7 @@ PUBLISHED_ROWS = {
     "slogan": 200,
 }
 RUINED_SHARE, MOST_TOKENS, MOST_EDITED = 0.08, 40, 0.3
-PROBE_WEIGHT, PROBE_RATE, PROBE_START_ROWS, PROBE_FREEDOM = 2.0, 1e-4, 500, 0.003
+PROBE_WEIGHT, PROBE_START_ROWS, PROBE_FREEDOM = 2.0, 500, 0.003
 
 
 def with_edits_found(model, recipe, table, stem):
@@ -61,10 +61,7 @@ def with_edits_found(model, recipe, table, stem):
         (rated, slice(n * EDITED, (n + 1) * EDITED))
         for n, rated in enumerate(tuning.schedule(rows, EPOCHS, RATED))
     ]
-    groups = tuning.rates(model, tuning.HEAD_PACE)
-    groups.append({"params": probe.parameters(), "peak": PROBE_RATE})
-    both = torch.nn.ModuleList([model, probe])
-    tuning.train(both, groups, loss, batches, stem.with_name(f"{stem.name}-edits.pt"))
+    train_with_probe(model, probe, loss, batches, stem.with_name(f"{stem.name}-edits.pt"))
     end = deepcopy(model.state_dict())
     model.average([start, end, end])
     return model.eval()
@@ -127,17 +124,10 @@ def _batches(sentences):
 def _as_predicted(model, rows, tokens):
     sums = [torch.stack(model(*model.lower(batch))).mean(-1) for batch in _batches(tokens)]
     shared, contrast, kind = torch.cat(sums, dim=1)
-    rating = (shared + (2 * kind.sigmoid() - 1) * contrast).sigmoid()
+    rating = tuning.odds_of(shared, contrast, kind).sigmoid()
     return rows.assign(target=rating.numpy(), example=kind.sigmoid().numpy(), labelled=False)
 
 
-@torch.no_grad()
 def _probe(model, sentences, marks):
-    """It starts as a regression, or its first errors would undo what the encoder knows."""
-    states = torch.cat([model.pooled(*model.lower(batch)) for batch in _batches(sentences)])
     regression = LogisticRegression(C=PROBE_FREEDOM, max_iter=300)
-    regression.fit(model.heads.standard(states), np.concatenate(marks))
-    probe = torch.nn.Linear(states.shape[1], 1)
-    probe.weight.copy_(torch.tensor(regression.coef_))
-    probe.bias.copy_(torch.tensor(regression.intercept_))
-    return probe
+    return fitted_probe(model, _batches(sentences), torch.cat(marks).numpy(), regression)

@@ -11,12 +11,13 @@ from torch.nn.functional import mse_loss
 from _predictor import tuning, unrated
 from _predictor.frozen import as_shown, tokenised
 from _predictor.network import BATCH
+from _predictor.probing import fitted_probe, train_with_probe
 from _predictor.splits import SEED
 from sayable._io.files import replacing
 from sayable._raters.predictor.head import Network, unpacked
 
 EPOCHS = {"smog": 1.5, "tmu-gfm": 1, "cola": 1, "good": 1, "mega": 0.6, "dais": 0.6, "unrated": 1.5}
-PROBE_WEIGHT, PROBE_RATE = 2.0, 1e-4
+PROBE_WEIGHT = 2.0
 PROBE_START_ROWS, PROBE_PENALTY = 1500, 300
 
 
@@ -43,10 +44,8 @@ def taught(model, recipe, teacher, teachers_recipe, table, stem):
         wanted = torch.cat([detected[n] for n in batch]).float()
         return of_ratings + PROBE_WEIGHT * mse_loss(probe(model.heads.standard(states)), wanted)
 
-    groups = tuning.rates(model, tuning.HEAD_PACE)
-    groups.append({"params": probe.parameters(), "peak": PROBE_RATE})
-    both, batches = torch.nn.ModuleList([model, probe]), tuning.schedule(rows, EPOCHS)
-    tuning.train(both, groups, loss, batches, stem.with_name(f"{stem.name}-taught.pt"))
+    batches = tuning.schedule(rows, EPOCHS)
+    train_with_probe(model, probe, loss, batches, stem.with_name(f"{stem.name}-taught.pt"))
     return model.eval()
 
 
@@ -68,15 +67,8 @@ def _lessons(teacher, recipe, tokens):
     return torch.tensor(np.array(outputs)), standard.half().split([len(one) for one in tokens])
 
 
-@torch.no_grad()
 def _probe(model, tokens, detected):
-    """It starts as a ridge regression, or its first errors would undo what the encoder knows."""
     rows = np.random.default_rng(SEED).choice(len(tokens), PROBE_START_ROWS, replace=False)
     batches = ([tokens[n] for n in some] for some in np.array_split(rows, len(rows) // BATCH))
-    states = torch.cat([model.pooled(*model.lower(batch)) for batch in batches])
     wanted = torch.cat([detected[n] for n in rows]).float()
-    ridge = Ridge(PROBE_PENALTY).fit(model.heads.standard(states), wanted)
-    probe = torch.nn.Linear(states.shape[1], wanted.shape[1])
-    probe.weight.copy_(torch.tensor(ridge.coef_))
-    probe.bias.copy_(torch.tensor(ridge.intercept_))
-    return probe
+    return fitted_probe(model, batches, wanted, Ridge(PROBE_PENALTY))

@@ -81,13 +81,17 @@ def untrained(recipe, body, tokens):
     return model
 
 
+def odds_of(shared, contrast, kind):
+    return shared + (2 * kind.detach().sigmoid() - 1) * contrast
+
+
 def loss_of(outputs, rows):
     shared, contrast, kind = outputs
     target, labelled, example, weight = (
         torch.tensor(column.to_numpy("f"))[:, None].expand_as(shared)
         for column in (rows["target"], rows["labelled"], rows["example"], rows["set"].map(WEIGHTS))
     )
-    odds = shared + (2 * kind.detach().sigmoid() - 1) * contrast
+    odds = odds_of(shared, contrast, kind)
     steepness = 1 + (LABEL_STEEPNESS - 1) * labelled
     return cross_entropy(odds * steepness, target, weight) + KIND_WEIGHT * cross_entropy(
         kind, example
