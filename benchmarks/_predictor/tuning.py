@@ -52,10 +52,10 @@ class Recipe:
     first_trained: int
 
 
-def schedule(table, epochs, size=BATCH):
+def schedule(table, epochs, size=BATCH, seed=SEED):
     """The batches. Up to three versions of a sentence come together, so that a step shows what
     differs between them, and a row's second showing tends to come long after its first."""
-    random, placed = Random(SEED), []
+    random, placed = Random(seed), []
     sets = table["set"].replace("made", "good")
     # CoLA names no groups, but lists an example's versions side by side.
     groups = table["group"].where(sets != "cola", (table.index // 3).astype(str))
