@@ -31,7 +31,7 @@ class ScriptError(Exception):
 
 class Tab:
     @contextmanager
-    def leaving(self):
+    def _leaving(self):
         """Waits until what is done inside has led to another page."""
         self.run("window.left = true")
         yield
@@ -45,8 +45,13 @@ class Tab:
 
     def go(self, *keys):
         """Keys, of which the last leads to another page."""
-        with self.leaving():
+        with self._leaving():
             self.press(*keys)
+
+    def go_by(self, script):
+        """A script that leads to another page. The old one can be gone before it has replied."""
+        with self._leaving(), suppress(self.interrupted):
+            self.run(script)
 
     def each(self, selector, function="e => e.innerText"):
         return self.run(f"[...document.querySelectorAll({json.dumps(selector)})].map({function})")

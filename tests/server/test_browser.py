@@ -125,14 +125,12 @@ def test_a_rating_in_a_long_context(begin, tab):
     assert boxes(tab, ".earlier p")
     assert_needs_an_answer(tab)
     tab.go("1", "0", "Enter")
-    with tab.leaving():
-        tab.run("history.back()")
+    tab.go_by("history.back()")
     assert tab.each("label:has(:checked) b") == ["10"]
     tab.each("button", "e => e.focus()")
     tab.go("Enter")
     served.experiment.now = lambda: time.time() + 600
-    with tab.leaving():
-        tab.run("location.reload()")
+    tab.go_by("location.reload()")
     tab.go("3", "ArrowRight", "Enter")
     assert values(served) == [10, 4]
     assert served.collected().answers["seconds"][1] > 600
@@ -256,14 +254,12 @@ def test_back_and_reload_work_after_a_questionnaires_error(serve, tab):
     tab.open(link)
     tab.go("Tab", "Enter")
     tab.go("Tab", "4", "2", "Enter")
-    with tab.leaving():
-        tab.run("location.reload()")
+    tab.go_by("location.reload()")
     assert len(boxes(tab, ".error")) == 1
     tab.each("[aria-invalid]", "e => e.focus()")
     tab.go(*"Ga", "Enter")
     assert tab.each("h1") == ["Instructions"]
-    with tab.leaving():
-        tab.run("history.back()")
+    tab.go_by("history.back()")
     assert tab.each("[type=text]", "e => e.value") == ["42", "Ga"]
     assert not boxes(tab, ".error")
     assert served.collected().questionnaire.iloc[0, 1:].tolist() == ["42", "Ga"]
@@ -310,8 +306,7 @@ def test_typos_mended_in_a_full_study_change_nothing_on_the_page_for_payment(ser
             serve(rows, survey=survey, **options)
         served, link = serve(rows, survey=survey + settle(stopped.value, "correction"), **options)
         assert progress() == tables
-        with tab.leaving():
-            tab.each("a[href^=preview]", "e => e.click()")
+        tab.go_by("document.querySelector('a[href^=preview]').click()")
         for _ in range(2):
             tab.go("Tab", "Enter")
         assert boxes(tab, "#preview") and boxes(tab, "#keys")
