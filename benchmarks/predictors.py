@@ -12,6 +12,8 @@ from pathlib import Path
 from _harness import machine
 from _predictor import calibration, measuring, splits
 from _predictor.edit_finding import with_edits_found
+from _predictor.frozen import as_shown, tokenised
+from _predictor.second_opinion import with_second_opinion
 from _predictor.teaching import taught
 from _predictor.tuning import Recipe, Run, tuned
 
@@ -67,13 +69,15 @@ UNMEASURED = 1.3
 
 def trained(level, table, work):
     recipe = RECIPES[level]
-    model = tuned(recipe, (SHORT, LONG), table, work / level)
+    rows = table[table["split"] == "train"].reset_index(drop=True)
+    model = tuned(recipe, (SHORT, LONG), rows, tokenised(recipe, as_shown(rows)), work / level)
     if level == "best":
         model = with_edits_found(model, recipe, table, work / level)
+        model = with_second_opinion(model, recipe, table, work / level)
     if teacher := TEACHERS.get(level):
         predictor = levels.read_level(levels.DATA / teacher)
         model = taught(model, recipe, predictor, RECIPES[teacher], table, work / level)
-    rated = table[(table["split"] == "train") & ~table["set"].isin(["good", "made"])]
+    rated = rows[~rows["set"].isin(["good", "made"])]
     return TunedPredictor(
         scale=(1, 4),
         provenance=Provenance(

@@ -12,7 +12,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 
 from _predictor import edits, good_text, made_errors, tuning
 from _predictor.frozen import as_shown, tokenised
-from _predictor.network import BATCH
+from _predictor.network import in_batches
 from _predictor.probing import fitted_probe, train_with_probe
 from _predictor.splits import SEED, reserved
 from sayable._raters.predictor.predictor import sentence_hash
@@ -60,7 +60,7 @@ class EditFinding:
         self._model, self._recipe, self._table, self._stem = model, recipe, table, stem
         self._rows = table[table["split"] == "train"].reset_index(drop=True)
         self._tokens = tokenised(recipe, as_shown(self._rows))
-        self._earlier = _as_predicted(model, self._rows, self._tokens)
+        self._earlier = tuning.with_targets(self._rows, tuning.predicted(model, self._tokens))
 
     def run(self, start, epochs, number):
         """The weights that it reaches from ``start``. Each ``number`` has sentences of its own."""
@@ -138,18 +138,6 @@ def _rules(vocabulary):
     return [*rules, *made_errors.SLIPS, *made_errors.SMALL_SLIPS]
 
 
-def _batches(sentences):
-    return (sentences[start : start + BATCH] for start in range(0, len(sentences), BATCH))
-
-
-@torch.no_grad()
-def _as_predicted(model, rows, tokens):
-    sums = [torch.stack(model(*model.lower(batch))).mean(-1) for batch in _batches(tokens)]
-    shared, contrast, kind = torch.cat(sums, dim=1)
-    rating = tuning.odds_of(shared, contrast, kind).sigmoid()
-    return rows.assign(target=rating.numpy(), example=kind.sigmoid().numpy(), labelled=False)
-
-
 def _probe(model, sentences, marks):
     regression = LogisticRegression(C=PROBE_FREEDOM, max_iter=300)
-    return fitted_probe(model, _batches(sentences), torch.cat(marks).numpy(), regression)
+    return fitted_probe(model, in_batches(sentences), torch.cat(marks).numpy(), regression)

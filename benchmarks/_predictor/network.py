@@ -167,7 +167,8 @@ class Tuned(torch.nn.Module):
         super().__init__()
         self._embed, self._groups = body.embeddings.requires_grad_(False).forward, groups
         self._frozen = first_trained - 1
-        self._first_position = body.config.pad_token_id + 1
+        # RoBERTa counts positions from after its padding token, and BERT from 0.
+        self._first_position = getattr(body.embeddings, "padding_idx", -1) + 1
         self.layers = torch.nn.ModuleList(
             Layer(layer, body.config.num_attention_heads, n >= first_trained)
             for n, layer in enumerate(body.encoder.layer[: max(map(max, groups))], 1)
@@ -216,6 +217,10 @@ class Tuned(torch.nn.Module):
 
     def forward(self, states, lengths):
         return self.heads(self.pooled(states, lengths), lengths)
+
+
+def in_batches(rows):
+    return (rows[start : start + BATCH] for start in range(0, len(rows), BATCH))
 
 
 def _runs(lengths):

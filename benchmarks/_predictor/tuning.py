@@ -10,8 +10,8 @@ import torch
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 from transformers import AutoModel
 
-from _predictor.frozen import FrozenStates, as_shown, tokenised
-from _predictor.network import BATCH, Tuned
+from _predictor.frozen import FrozenStates
+from _predictor.network import BATCH, Tuned, in_batches
 from _predictor.splits import SEED
 from sayable._io.files import replacing
 
@@ -85,6 +85,22 @@ def odds_of(shared, contrast, kind):
     return shared + (2 * kind.detach().sigmoid() - 1) * contrast
 
 
+def rating_and_kind(outputs):
+    """For each sentence, the heads' rating, and how like a short example they find it."""
+    shared, contrast, kind = (output.mean(1) for output in outputs)
+    return torch.stack([odds_of(shared, contrast, kind), kind], dim=1).sigmoid()
+
+
+@torch.no_grad()
+def predicted(model, tokens):
+    return torch.cat([rating_and_kind(model(*model.lower(one))) for one in in_batches(tokens)])
+
+
+def with_targets(rows, predictions):
+    target, example = predictions.numpy().T
+    return rows.assign(target=target, example=example, labelled=False)
+
+
 def loss_of(outputs, rows):
     shared, contrast, kind = outputs
     target, labelled, example, weight = (
@@ -98,11 +114,9 @@ def loss_of(outputs, rows):
     )
 
 
-def tuned(recipe, runs, table, stem):
+def tuned(recipe, runs, rows, tokens, stem):
     """The mean of the runs' weights (Wortsman et al. 2022), which start alike. A long run learns
     the raters' noise and a short one too little, and their mean costs a prediction nothing."""
-    rows = table[table["split"] == "train"].reset_index(drop=True)
-    tokens = tokenised(recipe, as_shown(rows))
     model = untrained(recipe, published(recipe), tokens)
     states = FrozenStates(model, tokens, stem)
     start, weights = deepcopy(model.state_dict()), []

@@ -1,4 +1,4 @@
-"""Sentences of every grade, with no target. A larger predictor rates them for a smaller one."""
+"""Sentences of every grade, with no target. A teacher rates them."""
 
 from collections import defaultdict
 from random import Random
@@ -23,6 +23,8 @@ PUBLISHED_ROWS = {
 }
 SPLICED_ROWS = {"smog": 3000, "tmu-gfm": 1500, "cola": 6000}
 EDITED_COLA_ROWS = 3000
+# Of running text: how many rows, and how many words in one from Wikipedia.
+MORE_WIKIPEDIA_ROWS, MORE_SPLICED_ROWS, WORDS = 5500, {"smog": 3500, "tmu-gfm": 3500}, range(14, 28)
 
 
 def rows(table):
@@ -39,6 +41,23 @@ def rows(table):
     rules = _rules(of_set["cola"])
     for text in random.sample(of_set["cola"], EDITED_COLA_ROWS):
         texts.append(edits.edited(text, rules, random, times=1))
+    return _new_rows(texts, table)
+
+
+def more_running_text(table):
+    """Most of ``rows`` are short examples. These are as long as the rated sentences."""
+    random = Random(SEED + 1)
+    published = [text for text in good_text.any_of_wikipedia() if len(text.split()) in WORDS]
+    rules = _rules(published)
+    sources = random.sample(published, MORE_WIKIPEDIA_ROWS)
+    texts = [edits.edited(text, rules, random) for text in sources]
+    of_set = table[table["split"] == "train"].groupby("set")["text"].agg(list)
+    for name, count in MORE_SPLICED_ROWS.items():
+        texts += _spliced(of_set[name], count, random)
+    return _new_rows(texts, table)
+
+
+def _new_rows(texts, table):
     taken = {*table["hash"], *reserved(table)}
     texts = [text for text in dict.fromkeys(texts) if sentence_hash(text) not in taken]
     return pd.DataFrame({"set": "unrated", "text": texts, "group": texts})
