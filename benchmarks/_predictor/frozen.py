@@ -3,10 +3,9 @@ the rows would otherwise spend a third of its time in layers that do not change.
 
 import zlib
 
-import numpy as np
 import torch
 
-from _predictor.network import BATCH
+from _predictor.network import in_batches
 from sayable._backends.source import locate_model
 from sayable._backends.transformers.encoder import Encoder
 from sayable._io.files import replacing
@@ -26,15 +25,22 @@ def as_shown(rows):
     return rows["text"].mask(lower, rows["text"].str.lower())
 
 
+def kept(path, compute):
+    """What ``compute`` gives, from ``path`` if an earlier start got that far."""
+    if not path.exists():
+        with replacing(path) as draft:
+            torch.save(compute(), draft)
+    return torch.load(path)
+
+
 class FrozenStates:
     """Each token's ``lower`` state, below the trained layers, and its ``pooled`` one, which the
     head reads while those layers are as published."""
 
     def __init__(self, model, tokens, stem):
         self._lengths, self._stem = torch.tensor([len(one) for one in tokens]), stem
-        self._lower = self._kept("lower", lambda rows: model.lower(tokens[rows])[0])
-        numbers = list(range(len(tokens)))
-        self._pooled = self._kept("pooled", lambda rows: model.pooled(*self.lower(numbers[rows])))
+        self._lower = self._kept("lower", lambda rows: model.lower([tokens[n] for n in rows])[0])
+        self._pooled = self._kept("pooled", lambda rows: model.pooled(*self.lower(rows)))
 
     def lower(self, rows):
         return torch.cat([self._lower[n] for n in rows]).float(), self._lengths[rows]
@@ -44,10 +50,9 @@ class FrozenStates:
 
     @torch.no_grad()
     def _kept(self, part, states_of):
-        path = self._stem.with_name(f"{self._stem.name}-{part}.npy")
-        if not path.exists():
-            starts = range(0, len(self._lengths), BATCH)
-            states = torch.cat([states_of(slice(n, n + BATCH)).half() for n in starts])
-            with replacing(path) as draft:
-                np.save(draft, states.numpy())
-        return torch.from_numpy(np.load(path)).split(self._lengths.tolist())
+        def states():
+            batches = in_batches(list(range(len(self._lengths))))
+            return torch.cat([states_of(rows).half() for rows in batches])
+
+        path = self._stem.with_name(f"{self._stem.name}-{part}.pt")
+        return kept(path, states).split(self._lengths.tolist())

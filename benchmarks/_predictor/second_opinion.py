@@ -10,7 +10,7 @@ import torch
 from transformers import AutoTokenizer
 
 from _predictor import teaching, tuning, unrated
-from _predictor.frozen import as_shown, tokenised
+from _predictor.frozen import as_shown, kept, tokenised
 from _predictor.network import in_batches
 
 BERT = tuning.Recipe(
@@ -42,11 +42,9 @@ def with_second_opinion(model, recipe, table, stem):
     ]
     rows = pd.concat(parts, ignore_index=True)
     tokens = tokenised(recipe, as_shown(rows))
-    own = teaching.kept(
-        stem.with_name(f"{stem.name}-own.pt"), lambda: tuning.predicted(model, tokens)
-    )
+    own = kept(stem.with_name(f"{stem.name}-own.pt"), lambda: tuning.predicted(model, tokens))
     running = np.flatnonzero(own[:, 1] < 0.5).tolist()
-    berts, detected = teaching.kept(
+    berts, detected = kept(
         stem.with_name(f"{stem.name}-lessons.pt"),
         lambda: _lessons(recipe, rows, tokens, running, stem),
     )

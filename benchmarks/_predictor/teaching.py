@@ -8,11 +8,10 @@ from sklearn.linear_model import Ridge
 from torch.nn.functional import mse_loss
 
 from _predictor import tuning, unrated
-from _predictor.frozen import as_shown, tokenised
+from _predictor.frozen import as_shown, kept, tokenised
 from _predictor.network import BATCH, in_batches
 from _predictor.probing import fitted_probe, train_with_probe
 from _predictor.splits import SEED
-from sayable._io.files import replacing
 from sayable._raters.predictor.head import Network, unpacked
 
 EPOCHS = {"smog": 1.5, "tmu-gfm": 1, "cola": 1, "good": 1, "mega": 0.6, "dais": 0.6, "unrated": 1.5}
@@ -32,13 +31,6 @@ def taught(model, recipe, teacher, teachers_recipe, table, stem):
     checkpoint = stem.with_name(f"{stem.name}-taught.pt")
     distil(model, rows, tokens, outputs, dict(enumerate(detected)), batches, checkpoint)
     return model.eval()
-
-
-def kept(path, lessons):
-    if not path.exists():
-        with replacing(path) as draft:
-            torch.save(lessons(), draft)
-    return torch.load(path)
 
 
 def distil(model, rows, tokens, outputs, detected, batches, checkpoint):

@@ -35,11 +35,10 @@ def rows(table):
     for genre, count in PUBLISHED_ROWS.items():
         for text in random.sample(genres[genre], min(count, len(genres[genre]))):
             texts.append(edits.edited(text, rules, random))
-    of_set = table[table["split"] == "train"].groupby("set")["text"].agg(list)
-    for name, count in SPLICED_ROWS.items():
-        texts += _spliced(of_set[name], count, random)
-    rules = _rules(of_set["cola"])
-    for text in random.sample(of_set["cola"], EDITED_COLA_ROWS):
+    texts += _spliced_sets(table, SPLICED_ROWS, random)
+    cola = _training_texts(table, "cola")
+    rules = _rules(cola)
+    for text in random.sample(cola, EDITED_COLA_ROWS):
         texts.append(edits.edited(text, rules, random, times=1))
     return _new_rows(texts, table)
 
@@ -51,9 +50,7 @@ def more_running_text(table):
     rules = _rules(published)
     sources = random.sample(published, MORE_WIKIPEDIA_ROWS)
     texts = [edits.edited(text, rules, random) for text in sources]
-    of_set = table[table["split"] == "train"].groupby("set")["text"].agg(list)
-    for name, count in MORE_SPLICED_ROWS.items():
-        texts += _spliced(of_set[name], count, random)
+    texts += _spliced_sets(table, MORE_SPLICED_ROWS, random)
     return _new_rows(texts, table)
 
 
@@ -67,6 +64,17 @@ def _rules(texts):
     rules = [*made_errors.SLIPS, *made_errors.SMALL_SLIPS]
     rules += [edits.Vocabulary(texts).mistranslated] * 7
     return rules + [edits.phrase_moved] * 4 + [edits.word_dropped] * 3
+
+
+def _training_texts(table, name):
+    return table["text"][(table["split"] == "train") & (table["set"] == name)].tolist()
+
+
+def _spliced_sets(table, counts, random):
+    texts = []
+    for name, count in counts.items():
+        texts += _spliced(_training_texts(table, name), count, random)
+    return texts
 
 
 def _spliced(texts, count, random):
