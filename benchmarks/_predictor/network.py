@@ -186,8 +186,9 @@ class Tuned(torch.nn.Module):
                 basis, weights = torch.linalg.qr(up)
                 down = weights @ torch.cat([one[f"{name}.down"] for one in runs])
                 left, sizes, right = torch.linalg.svd(down, full_matrices=False)
-                linear.up.data = (basis @ left * sizes)[:, :MEAN_RANK]
-                linear.down.data = right[:MEAN_RANK]
+                # Fused AdamW steps through memory in order, and would scramble a strided view.
+                linear.up.data = (basis @ left * sizes)[:, :MEAN_RANK].contiguous()
+                linear.down.data = right[:MEAN_RANK].contiguous()
 
     def changes(self):
         return {
