@@ -1,5 +1,5 @@
-"""A last run, in which BERT is the teacher. It rates running text worse than RoBERTa does, but errs
-on other sentences, so the mean of the two beats either. The run teaches our encoder that mean."""
+"""The last runs, in which BERT is the teacher. It rates running text worse than RoBERTa does, but
+errs on other sentences, so the mean of the two beats either. They teach our encoder that mean."""
 
 from bisect import bisect_right
 from copy import deepcopy
@@ -21,41 +21,53 @@ BERT = tuning.Recipe(
 )
 BERTS_RUN = tuning.Run("rated", {"smog": 2, "tmu-gfm": 1.5}, head_first=True)
 BERTS_SHARE = 0.5
+# Each round's epochs. Unrated rows are "short" examples, "running" text, or "fresh" running text.
 EPOCHS = {
-    "smog": 1.5,
-    "tmu-gfm": 1,
-    "cola": 0.6,
-    "good": 0.4,
-    "mega": 0.4,
-    "dais": 0.4,
-    "unrated": 2,
+    "smog": (1.5, 1),
+    "tmu-gfm": (1, 0.8),
+    "cola": (0.6, 0.6),
+    "good": (0.4, 0.25),
+    "mega": (0.4, 0.25),
+    "dais": (0.4, 0.25),
+    "short": (0, 0.35),
+    "running": (2, 0),
+    "fresh": (0, 0.75),
 }
+ROUNDS, FRESH_DRAWS = 2, (2, 3)
 
 
 def with_second_opinion(model, recipe, table, stem):
-    """``model`` goes half of the way to the run, which alone forgets too much. Short examples are
-    only held to what it predicts now, since BERT is taught none."""
+    """In each round, ``model`` goes half of the way to a run, which alone forgets too much. Short
+    examples are only held to what it predicts now, since BERT is taught none."""
     parts = [
         table[table["split"] == "train"],
         unrated.rows(table),
-        unrated.more_running_text(table),
+        unrated.more_running_text(table, draw=1),
     ]
-    rows = pd.concat(parts, ignore_index=True)
+    fresh = [unrated.more_running_text(table, draw).assign(fresh=True) for draw in FRESH_DRAWS]
+    rows = pd.concat([*parts, *fresh], ignore_index=True)
     tokens = tokenised(recipe, as_shown(rows))
     own = kept(stem.with_name(f"{stem.name}-own.pt"), lambda: tuning.predicted(model, tokens))
-    running = np.flatnonzero(own[:, 1] < 0.5).tolist()
+    is_running = own[:, 1].numpy() < 0.5
+    running = np.flatnonzero(is_running).tolist()
     berts, detected = kept(
         stem.with_name(f"{stem.name}-lessons.pt"),
         lambda: _lessons(recipe, rows, tokens, running, stem),
     )
     own[running, 0] += BERTS_SHARE * (berts - own[running, 0])
     detected = dict(zip(running, detected, strict=True))
-    used = rows[(rows["set"] != "unrated") | rows.index.isin(running)]
-    batches = [used.index[batch] for batch in tuning.schedule(used, EPOCHS)]
-    checkpoint = stem.with_name(f"{stem.name}-taught.pt")
-    start = deepcopy(model.state_dict())
-    teaching.distil(model, rows, tokens, own, detected, batches, checkpoint)
-    model.average([start, deepcopy(model.state_dict())])
+    pools = np.select(
+        [rows["set"] != "unrated", rows["fresh"].notna(), is_running],
+        [rows["set"], "fresh", "running"],
+        "short",
+    )
+    for n in range(ROUNDS):
+        epochs = {pool: times[n] for pool, times in EPOCHS.items()}
+        batches = tuning.schedule(rows.assign(set=pools), epochs)
+        checkpoint = stem.with_name(f"{stem.name}-taught-{n + 1}.pt")
+        start = deepcopy(model.state_dict())
+        teaching.distil(model, rows, tokens, own, detected, batches, checkpoint)
+        model.average([start, deepcopy(model.state_dict())])
     return model.eval()
 
 

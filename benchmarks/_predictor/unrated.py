@@ -43,9 +43,10 @@ def rows(table):
     return _new_rows(texts, table)
 
 
-def more_running_text(table):
-    """Most of ``rows`` are short examples. These are as long as the rated sentences."""
-    random = Random(SEED + 1)
+def more_running_text(table, draw):
+    """Most of ``rows`` are short examples. These are as long as the rated sentences. Each ``draw``,
+    from 1 on, gives other ones."""
+    random = Random(SEED + draw)
     published = [text for text in good_text.any_of_wikipedia() if len(text.split()) in WORDS]
     rules = _rules(published)
     sources = random.sample(published, MORE_WIKIPEDIA_ROWS)
