@@ -10,6 +10,7 @@ import pytest
 import sayable
 from sayable._io.folder import locked
 from sayable._raters.judge.local import LocalJudgeEngine
+from sayable._store import database
 from tests import reference
 from tests.tiny_models import save_tiny_model
 
@@ -151,6 +152,17 @@ def test_a_store_that_is_not_ours_is_left_alone(cli, tmp_path, tiny_chat, script
     before = store.read_bytes()
     result = cli("run", write_study(tmp_path, tiny_chat), "--out", tmp_path)
     assert result.exit_code == 2 and message in result.stderr
+    assert store.read_bytes() == before
+
+
+def test_an_upgrade_that_fails_part_way_leaves_the_store_as_it_was(tmp_path, monkeypatch):
+    store = tmp_path / "run.sqlite"
+    database.connect(store).close()
+    before = store.read_bytes()
+    later = [(998, "CREATE TABLE added (value)"), (999, "DROP TABLE absent")]
+    monkeypatch.setattr(database, "_migrations", lambda: later)
+    with pytest.raises(sqlite3.OperationalError, match="absent"):
+        database.connect(store)
     assert store.read_bytes() == before
 
 

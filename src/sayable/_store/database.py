@@ -106,11 +106,12 @@ def _migrate(connection: sqlite3.Connection, path: Path | None) -> None:
     if tables and application != _APPLICATION_ID:
         raise InputError(f"{path} is another program's database. Choose another folder.")
     migrations = _migrations()
-    if version > migrations[-1][0]:
+    latest = migrations[-1][0]
+    if version > latest:
         raise InputError(f"{path} was written by a newer sayable. Upgrade sayable to open it.")
-    for number, script in migrations:
-        if number > version:
-            connection.executescript(
-                f"BEGIN IMMEDIATE; {script}; PRAGMA application_id = {_APPLICATION_ID}; "
-                f"PRAGMA user_version = {number}; COMMIT;"
-            )
+    # One transaction, since each waits for the disk several times.
+    if scripts := ";\n".join(script for number, script in migrations if number > version):
+        connection.executescript(
+            f"BEGIN IMMEDIATE; {scripts}; PRAGMA application_id = {_APPLICATION_ID}; "
+            f"PRAGMA user_version = {latest}; COMMIT;"
+        )
