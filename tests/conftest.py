@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -15,6 +16,8 @@ settings.load_profile("seeded")
 
 # Workers of pytest-xdist already use every core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# With torch and transformers loaded, each full collection takes half a second.
+gc.set_threshold(20_000)
 
 
 # A test that uses one of these downloads, trains, reads public data or starts a browser.
